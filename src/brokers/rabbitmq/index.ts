@@ -1,0 +1,1 @@
+export { type RabbitSourceOptions, rabbitSource } from './source.js';

@@ -1,0 +1,50 @@
+import { createHash } from 'node:crypto';
+import { type Digest, joinParts } from '../core/digest.js';
+import type { ConsumerName, LeasedMessage, ParkReason } from '../core/parking.js';
+import type { Message } from '../core/source.js';
+import type { Atomic } from '../operations/atomic.js';
+import type { Identified } from '../operations/identify.js';
+
+/** A message in hand, from the broker or from the store. */
+export interface Job {
+  readonly message: Message;
+  readonly leased: LeasedMessage | undefined;
+  /** Missing if the message could not be read. */
+  task: Task | undefined;
+  /** Set if it is to be parked without running. */
+  obstacle: Obstacle | undefined;
+  /** Connections lost while it ran. */
+  disconnections: number;
+  /** Called once. `isSettled`: its outcome or its parking has committed. Otherwise it must come again. */
+  release(isSettled: boolean): void;
+}
+
+export interface Task {
+  readonly operation: Atomic;
+  readonly subject: Identified;
+  /** Shared by the messages of one `orderBy` value, whatever their operation; otherwise by the copies of one key. */
+  readonly lane: Digest;
+}
+
+export interface Obstacle {
+  readonly reason: ParkReason;
+  readonly error?: unknown;
+  /** The operation that the message was meant for, where there is no task to tell. */
+  readonly operation?: string | undefined;
+}
+
+export function createJob(message: Message, leased: LeasedMessage | undefined, release: Job['release']): Job {
+  return { message, leased, task: undefined, obstacle: undefined, disconnections: 0, release };
+}
+
+/** Stored format. Equal for two messages only if no operation could tell them apart. */
+export function messageDigest({ application, consumer }: ConsumerName, { envelope, body }: Message): Digest {
+  const { id, topic, timestamp, headers } = envelope;
+  const names = Object.keys(headers).sort();
+  const described = JSON.stringify([id, topic, timestamp, names.map((name) => [name, headers[name]])]);
+  return createHash('sha256')
+    .update(joinParts([application, consumer, described]))
+    .update(body)
+    .digest('hex')
+    .slice(0, 32);
+}

@@ -1,0 +1,204 @@
+import { backoffMs, pause } from '../core/backoff.js';
+import type { Digest } from '../core/digest.js';
+import { hasCode } from '../core/errors.js';
+import { conflictError } from '../operations/atomic.js';
+import type { Chain, Verdict } from '../operations/call.js';
+import type { Job, Obstacle, Task } from './job.js';
+import type { Outage } from './outage.js';
+import type { Parker } from './parker.js';
+import type { Solitude } from './solitude.js';
+
+/** A message that loses its connection more often than this, with the store up in between, is itself the cause. */
+const UNCOUNTED_DISCONNECTIONS = 3;
+
+const HELD: Obstacle = { reason: 'held' };
+
+/** What keeps a lane's remaining jobs from going on at once. */
+type Setback = { kind: 'outage'; error: unknown } | { kind: 'busy' } | undefined;
+
+/** One pass over the front of a lane. */
+interface Round {
+  readonly settled: Set<Job>;
+  readonly writes: Promise<void>[];
+  setback: Setback;
+}
+
+/** Runs each lane's jobs in order, and turns each verdict into an acknowledgement or a parking. */
+export class Lanes {
+  readonly #parker: Parker;
+  readonly #outage: Outage;
+  readonly #solitude: Solitude;
+  readonly #stopping: AbortSignal;
+  readonly #queues = new Map<Digest, Job[]>();
+  readonly #chains = new Set<Chain>();
+  #isAbandoned = false;
+
+  constructor(parker: Parker, outage: Outage, solitude: Solitude, stopping: AbortSignal) {
+    this.#parker = parker;
+    this.#outage = outage;
+    this.#solitude = solitude;
+    this.#stopping = stopping;
+  }
+
+  add(job: Job): void {
+    const lane = job.task?.lane;
+    const waiting = lane && this.#queues.get(lane);
+    if (waiting) {
+      waiting.push(job);
+      return;
+    }
+    const queue = [job];
+    if (lane) this.#queues.set(lane, queue);
+    void this.#drain(queue, lane, false);
+  }
+
+  /** For a caller that holds the solitude. */
+  runAlone(job: Job): Promise<void> {
+    return this.#drain([job], undefined, true);
+  }
+
+  /** Nothing more starts, in any lane: what is let go of will come again, and must not have been overtaken. */
+  abandon(): void {
+    this.#isAbandoned = true;
+    for (const chain of this.#chains) chain.isBroken = true;
+  }
+
+  async #drain(queue: Job[], lane: Digest | undefined, isAlone: boolean): Promise<void> {
+    // Deliveries come in bursts, and those of one lane can share a group.
+    await undefined;
+    let busyRounds = 0;
+    while (queue.length > 0 && !this.#isAbandoned) {
+      const closed = this.#outage.ending ?? (isAlone ? undefined : this.#solitude.ending);
+      if (closed) {
+        await closed;
+        continue;
+      }
+      const round: Round = { settled: new Set(), writes: [], setback: undefined };
+      if (!isAlone) this.#solitude.company.add();
+      await this.#play(queue, round);
+      if (!isAlone) this.#solitude.company.done();
+      if (round.writes.length > 0) await Promise.all(round.writes);
+      removeAll(queue, round.settled);
+      if (round.setback?.kind === 'outage') await this.#outage.sitOut(round.setback.error);
+      if (round.setback?.kind === 'busy') await pause(backoffMs(++busyRounds, 20, 1000), this.#stopping);
+      if (round.setback && this.#stopping.aborted) this.abandon();
+    }
+    if (lane) this.#queues.delete(lane);
+    for (const job of queue) job.release(false);
+  }
+
+  /** Submits the leading jobs that are for one operation, or parks the leading jobs that cannot run. */
+  async #play(queue: Job[], round: Round): Promise<void> {
+    const runnable = (job: Job | undefined) => (job?.obstacle ? undefined : job?.task?.operation);
+    const operation = runnable(queue[0]);
+    const end = queue.findIndex((job) => runnable(job) !== operation);
+    const jobs = queue.slice(0, end < 0 ? undefined : end);
+    if (!operation) {
+      for (const job of jobs) this.#park(job, job.obstacle as Obstacle, round);
+      return;
+    }
+
+    const chain: Chain = { isBroken: false };
+    this.#chains.add(chain);
+    const verdicts = jobs.map(({ task, leased, message }) => {
+      const { subject, lane } = task as Task;
+      // The store has handed out a leased message in its turn, so that one is not asked about again.
+      return operation.deliver(subject, {
+        chain,
+        lane: leased ? undefined : lane,
+        sentAt: leased ? leased.sentAt : message.envelope.timestamp?.getTime(),
+      });
+    });
+    let blocker: Blocker | undefined;
+    for (const [index, job] of jobs.entries()) {
+      const verdict = await (verdicts[index] as Promise<Verdict>);
+      if (verdict.status !== 'skipped') blocker = this.#settle(job, verdict, round) ?? blocker;
+    }
+    this.#chains.delete(chain);
+    if (blocker && !round.setback) this.#holdBehind(blocker, queue, round);
+  }
+
+  /** Returns a blocker if the job now stands in the way of its lane. */
+  #settle(job: Job, verdict: Exclude<Verdict, { status: 'skipped' }>, round: Round): Blocker | undefined {
+    const { operation, subject, lane } = job.task as Task;
+    switch (verdict.status) {
+      case 'ran':
+      case 'found':
+        if (job.leased) this.#after(this.#parker.write({ kind: 'remove', lease: job.leased.lease }), job, round);
+        else if (verdict.headsLane)
+          this.#after(this.#parker.write({ kind: 'wake', lane, record: subject.id }), job, round);
+        else finish(job, round);
+        return undefined;
+      case 'conflict':
+        this.#park(job, { reason: 'conflict', error: conflictError(operation.spec.name) }, round);
+        return undefined;
+      case 'too-old':
+        this.#park(job, { reason: 'too-old' }, round);
+        return undefined;
+      case 'busy':
+        round.setback ??= { kind: 'busy' };
+        return undefined;
+      case 'held':
+        this.#park(job, HELD, round);
+        return { job, head: verdict.head };
+      case 'failed': {
+        const wasCutOff = hasCode(verdict.error, 'CONNECTION_LOST', 'COMMIT_UNKNOWN');
+        if (verdict.isStoreFault || (wasCutOff && job.disconnections++ < UNCOUNTED_DISCONNECTIONS)) {
+          round.setback = { kind: 'outage', error: verdict.error };
+          return undefined;
+        }
+        this.#park(job, { reason: 'failed', error: verdict.error }, round);
+        return { job, head: subject.id };
+      }
+    }
+  }
+
+  /**
+   * Parks what follows the blocker without a claim for each. A new copy of the lane's first message is left to
+   * run, as that may mend the lane, and so are the deliveries after it, which its claim keeps in order.
+   */
+  #holdBehind({ job: blocked, head }: Blocker, queue: readonly Job[], round: Round): void {
+    let isCopyAhead = false;
+    for (const job of queue.slice(queue.indexOf(blocked) + 1)) {
+      if (job.leased) {
+        if (job.leased.lease.owner === blocked.leased?.lease.owner) this.#park(job, HELD, round);
+      } else {
+        isCopyAhead ||= job.task?.subject.id === head;
+        if (!isCopyAhead) this.#park(job, job.obstacle ?? HELD, round);
+      }
+    }
+  }
+
+  #park(job: Job, obstacle: Obstacle, round: Round): void {
+    this.#after(this.#parker.park(job, obstacle), job, round);
+  }
+
+  /** If the write fails, the job stays in its lane and runs again, so no attempt is counted during an outage. */
+  #after(write: Promise<unknown>, job: Job, round: Round): void {
+    round.writes.push(
+      write.then(
+        () => finish(job, round),
+        (error: unknown) => {
+          round.setback = { kind: 'outage', error };
+        },
+      ),
+    );
+  }
+}
+
+interface Blocker {
+  readonly job: Job;
+  /** The record id of the message that is now first in the lane. */
+  readonly head: Digest;
+}
+
+function finish(job: Job, round: Round): void {
+  round.settled.add(job);
+  job.release(true);
+}
+
+function removeAll(queue: Job[], settled: ReadonlySet<Job>): void {
+  let kept = 0;
+  for (const job of queue) if (!settled.has(job)) queue[kept++] = job;
+  queue.length = kept;
+}

@@ -1,0 +1,82 @@
+import { digest, joinParts } from '../core/digest.js';
+import { hasCode, OncewardError } from '../core/errors.js';
+import { andThen, type MaybePromise } from '../core/in-order.js';
+import { type Limits, limitExceeded } from '../core/limits.js';
+import type { ConsumerName, ParkReason } from '../core/parking.js';
+import type { Envelope } from '../core/source.js';
+import type { Atomic } from '../operations/atomic.js';
+import { type Identified, identify } from '../operations/identify.js';
+import type { Job } from './job.js';
+import { decodeJson } from './json.js';
+import type { Settings } from './options.js';
+
+/** One operation for every message, or a function that picks one. */
+export type Target = Atomic | ((message: unknown, delivery: Envelope) => Atomic | undefined);
+
+/** Gives a job its task, or else the obstacle that keeps it from having one. */
+export class Reader {
+  readonly #name: ConsumerName;
+  readonly #target: Target;
+  readonly #decode: Settings['decode'];
+  readonly #limits: Limits;
+
+  constructor(name: ConsumerName, target: Target, decode: Settings['decode'], limits: Limits) {
+    this.#name = name;
+    this.#target = target;
+    this.#decode = decode;
+    this.#limits = limits;
+  }
+
+  /** Never throws or rejects. */
+  read(job: Job): MaybePromise<Job> {
+    const { envelope, body } = job.message;
+    let stage: ParkReason = 'undecodable';
+    let operation = job.leased?.detail.operation;
+    const refuse = (error: unknown): Job => {
+      job.obstacle = { reason: reasonFor(error, stage), error, operation };
+      return job;
+    };
+    try {
+      if (body.byteLength > this.#limits.inputBytes) throw limitExceeded('The message', 'inputBytes', this.#limits);
+      // A decoder of the user's could write to its argument, and these bytes may yet be parked.
+      const bytes = this.#decode === decodeJson ? (body as Buffer) : Buffer.from(body);
+      const reading = andThen(this.#decode(bytes, envelope), (message) => {
+        stage = 'unroutable';
+        const atomic = this.#route(message, envelope, operation);
+        operation = atomic.spec.name;
+        stage = 'invalid';
+        return andThen(identify(atomic.spec, message, envelope), (subject) => this.#assign(job, atomic, subject));
+      });
+      return reading instanceof Promise ? reading.catch(refuse) : reading;
+    } catch (error) {
+      return refuse(error);
+    }
+  }
+
+  #route(message: unknown, envelope: Envelope, parkedFor: string | undefined): Atomic {
+    const target = this.#target;
+    if (typeof target === 'function') {
+      const atomic = target(message, envelope);
+      if (atomic) return atomic;
+      throw new OncewardError('INVALID_INPUT', 'The routing function picked no operation for this message.');
+    }
+    if (parkedFor === undefined || parkedFor === target.spec.name) return target;
+    throw new OncewardError(
+      'INVALID_INPUT',
+      `This message was parked for '${parkedFor}', but its consumer now runs '${target.spec.name}'. Give different consumers different names; to run it all the same, pass consume() a routing function.`,
+    );
+  }
+
+  #assign(job: Job, operation: Atomic, subject: Identified): Job {
+    const { application, consumer } = this.#name;
+    const within = subject.orderBy ? ['order', ...subject.orderBy] : ['key', subject.id];
+    const lane = job.leased?.lane ?? digest(joinParts([application, consumer, ...within]));
+    job.task = { operation, subject, lane };
+    return job;
+  }
+}
+
+function reasonFor(error: unknown, stage: ParkReason): ParkReason {
+  if (hasCode(error, 'LIMIT_EXCEEDED')) return 'oversized';
+  return hasCode(error, 'INVALID_KEY') ? 'keyless' : stage;
+}

@@ -1,0 +1,61 @@
+import { type Channel, channel } from 'node:diagnostics_channel';
+import type { Outcome } from './outcome.js';
+import type { ParkReason } from './parking.js';
+
+interface CallEvent {
+  operation: string;
+  key: readonly string[];
+  /** From the call to its answer, queueing included. */
+  durationMs: number;
+}
+
+interface MessageEvent {
+  consumer: string;
+  /** For `once.admin.parked`. */
+  id: string;
+  reason: ParkReason;
+  operation: string | undefined;
+  attempts: number;
+  error: unknown;
+}
+
+interface EventFields {
+  /** A call or a delivery has its outcome. */
+  outcome: CallEvent & { status: Outcome<unknown>['status'] };
+  /** A call or a delivery failed, and nothing was recorded. */
+  failure: CallEvent & { error: unknown };
+  /** A message is in the store, and will run again by itself. */
+  deferred: MessageEvent & { retryInMs: number | undefined };
+  /** A message is in the store, and needs an operator. */
+  parked: MessageEvent;
+  disconnected: { from: 'store' | 'broker'; consumer: string | undefined; error: unknown };
+  reconnected: { to: 'store' | 'broker'; consumer: string };
+  pruned: { records: number };
+}
+
+/** Each is published on the diagnostics channel `onceward:NAME`. */
+export type Events = { [Name in keyof EventFields]: EventFields[Name] & { application: string } };
+
+const named = (name: keyof Events): Channel => channel(`onceward:${name}`);
+
+export const channels: Record<keyof Events, Channel> = {
+  outcome: named('outcome'),
+  failure: named('failure'),
+  deferred: named('deferred'),
+  parked: named('parked'),
+  disconnected: named('disconnected'),
+  reconnected: named('reconnected'),
+  pruned: named('pruned'),
+};
+
+export function publish<Name extends keyof Events>(name: Name, event: Events[Name]): void {
+  channels[name].publish(event);
+}
+
+/** Listens to every application in this process. Returns a function that stops listening. */
+export function subscribe<Name extends keyof Events>(name: Name, listener: (event: Events[Name]) => void): () => void {
+  const onMessage = (event: unknown): void => listener(event as Events[Name]);
+  const events = named(name);
+  events.subscribe(onMessage);
+  return () => events.unsubscribe(onMessage);
+}

@@ -1,0 +1,54 @@
+import { OncewardError } from './errors.js';
+import { positiveInteger } from './options.js';
+
+export interface Limits {
+  /** All the parts of a key or an `orderBy` value together, in UTF-8. Default: 1 KiB. */
+  keyBytes: number;
+  /** A message's body, or the content of a direct call's input. Default: 16 MiB. */
+  inputBytes: number;
+  /** Levels of nesting in an input. Default: 256. */
+  inputDepth: number;
+  /** A stored value or `Rejection`, once encoded. Default: 4 MiB. */
+  valueBytes: number;
+}
+
+const MIB = 1024 * 1024;
+
+export function resolveLimits(given: Partial<Limits> = {}): Limits {
+  return {
+    keyBytes: positiveInteger('limits.keyBytes', given.keyBytes ?? 1024, MIB),
+    inputBytes: positiveInteger('limits.inputBytes', given.inputBytes ?? 16 * MIB, 128 * MIB),
+    inputDepth: positiveInteger('limits.inputDepth', given.inputDepth ?? 256, 1024),
+    valueBytes: positiveInteger('limits.valueBytes', given.valueBytes ?? 4 * MIB, 128 * MIB),
+  };
+}
+
+export function limitExceeded(what: string, limit: keyof Limits, limits: Limits): OncewardError {
+  const excess = limit === 'inputDepth' ? `deeper than ${limits[limit]} levels` : `larger than ${limits[limit]} bytes`;
+  return new OncewardError('LIMIT_EXCEEDED', `${what} is ${excess}. Make it smaller, or raise limits.${limit}.`);
+}
+
+/**
+ * Ends a walk over an input as soon as it passes a limit, which also ends cycles and shared subtrees that
+ * multiply. It never counts more than the input's JSON text would take, so a body within the limit passes.
+ */
+export class InputBudget {
+  readonly #limits: Limits;
+  #bytesLeft: number;
+
+  constructor(limits: Limits) {
+    this.#limits = limits;
+    this.#bytesLeft = limits.inputBytes;
+  }
+
+  spend(bytes: number): void {
+    this.#bytesLeft -= bytes;
+    if (this.#bytesLeft < 0) throw limitExceeded('The input', 'inputBytes', this.#limits);
+  }
+
+  /** Returns the depth of the container's children. */
+  enter(depth: number): number {
+    if (depth >= this.#limits.inputDepth) throw limitExceeded('The input', 'inputDepth', this.#limits);
+    return depth + 1;
+  }
+}

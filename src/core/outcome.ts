@@ -1,0 +1,13 @@
+import type { Rejection } from './errors.js';
+
+export type Outcome<Value> =
+  /** The handler ran now, and its writes have committed. */
+  | { status: 'applied'; value: Value }
+  /** It ran before; this is the value from then. */
+  | { status: 'replayed'; value: Value }
+  /** It threw `Rejection`, now or before. None of its writes were kept. */
+  | { status: 'rejected'; rejection: Rejection; replayed: boolean }
+  /** The key was used before with another input. */
+  | { status: 'conflict' }
+  /** Another holder of the key was still at it after `wait`. */
+  | { status: 'busy' };

@@ -1,0 +1,144 @@
+import type { Digest } from './digest.js';
+import type { Message } from './source.js';
+
+export type ParkReason =
+  /** The handler threw. It holds back its lane. */
+  | 'failed'
+  /** The process died while it ran alone, several times. It holds back its lane. */
+  | 'crashed'
+  /** It was in hand when a process died, and will run alone. */
+  | 'interrupted'
+  /** It waits behind an earlier message of its lane. */
+  | 'held'
+  | 'undecodable'
+  | 'unroutable'
+  | 'invalid'
+  | 'keyless'
+  | 'oversized'
+  | 'conflict'
+  | 'too-old';
+
+export interface ErrorSummary {
+  name: string;
+  message: string;
+  code?: string | undefined;
+  stack?: string | undefined;
+}
+
+/** What an operator wants to know of a parked message. */
+export interface ParkedDetail {
+  operation?: string | undefined;
+  key?: readonly string[] | undefined;
+  orderBy?: readonly string[] | undefined;
+  error?: ErrorSummary | undefined;
+}
+
+/** Why a message is in the store, and what happens to it next. */
+export interface Standing {
+  readonly reason: ParkReason;
+  readonly detail: ParkedDetail;
+  /** Only the first message of a lane runs, and new deliveries queue behind it. Without one it holds nothing back. */
+  readonly lane: Digest | undefined;
+  /** The record that its key has or would have. Clean-up leaves that record alone. */
+  readonly record: { id: Digest; operation: number } | undefined;
+  readonly attempts: number;
+  /** Runs that began and never reported back. */
+  readonly interruptions: number;
+  /** Without it the message waits for its turn in the lane, or for an operator. */
+  readonly retryInMs: number | undefined;
+}
+
+export interface Lease {
+  readonly id: string;
+  readonly owner: string;
+}
+
+export interface LeasedMessage extends Message {
+  readonly lease: Lease;
+  readonly lane: Digest | undefined;
+  readonly detail: ParkedDetail;
+  readonly attempts: number;
+  /** Before this run. */
+  readonly interruptions: number;
+  /** The time to hold against the horizon; none if its record cannot have been forgotten. */
+  readonly sentAt: number | undefined;
+}
+
+export type ParkingChange =
+  /** A message whose `digest` is parked already is not added twice. */
+  | { kind: 'add'; message: Message; digest: Digest; standing: Standing }
+  /** Ends the lease. Does nothing if another owner has taken over. */
+  | { kind: 'update'; lease: Lease; standing: Standing }
+  | { kind: 'remove'; lease: Lease }
+  /** A copy of the lane's first message has an outcome, so that message is due now. */
+  | { kind: 'wake'; lane: Digest; record: Digest };
+
+export interface ConsumerName {
+  readonly application: string;
+  readonly consumer: string;
+}
+
+export interface LeaseRequest {
+  readonly leaseMs: number;
+  readonly count: number;
+  /** The first message is leased whatever its size. */
+  readonly bytes: number;
+  /** Takes the messages with interruptions instead of those without. */
+  readonly interrupted: boolean;
+}
+
+export interface ParkedMessage extends ParkedDetail {
+  id: string;
+  consumer: string;
+  /** `parked` needs an operator. `retrying` runs again by itself. `held` waits behind `heldBy`. */
+  state: 'parked' | 'retrying' | 'held';
+  reason: ParkReason;
+  heldBy: string | undefined;
+  attempts: number;
+  parkedAt: Date;
+  retryAt: Date | undefined;
+  messageId: string | undefined;
+  topic: string | undefined;
+  headers: Record<string, string>;
+  timestamp: Date | undefined;
+  bytes: number;
+}
+
+export interface ParkedQuery {
+  consumer?: string | undefined;
+  reason?: ParkReason | undefined;
+  /** The `next` of the page before. */
+  after?: string | undefined;
+  /** Default: 100. */
+  limit?: number | undefined;
+}
+
+/** The consumer's side. All times are on the store's clock. */
+export interface ParkedQueue {
+  /** Commits all or none, and returns the id of each change's message. A lane's new first message becomes due. */
+  write(name: ConsumerName, changes: readonly ParkingChange[]): Promise<(string | undefined)[]>;
+  /** How long until something can be leased; `Infinity` if nothing is scheduled. */
+  nextDue(name: ConsumerName): Promise<{ inMs: number; interruptedInMs: number }>;
+  /** Due messages, each followed by those that it holds back. Counts an interruption until the lease is ended. */
+  lease(name: ConsumerName, request: LeaseRequest): Promise<LeasedMessage[]>;
+  renew(leases: readonly Lease[], leaseMs: number): Promise<void>;
+}
+
+/** Counts how often a redelivered message was taken in hand and never finished. */
+export interface Sightings {
+  /** Returns each digest's count, this sighting included, or `'parked'` if it is parked for its interruptions. */
+  record(seen: readonly Digest[], finished: readonly Digest[]): Promise<Map<Digest, number | 'parked'>>;
+}
+
+/** The operator's side. */
+export interface ParkedCatalog {
+  list(application: string, query: ParkedQuery & { limit: number }): Promise<ParkedMessage[]>;
+  show(application: string, id: string): Promise<(ParkedMessage & { body: Buffer }) | undefined>;
+  decide(application: string, id: string, action: 'retry' | 'discard'): Promise<'done' | 'missing' | 'running'>;
+}
+
+export interface Parking {
+  readonly queue: ParkedQueue;
+  readonly sightings: Sightings;
+  readonly catalog: ParkedCatalog;
+}

@@ -1,0 +1,47 @@
+/** What a producer sent beside the body. A direct call has no headers, and none of the rest. */
+export interface Envelope {
+  /** The producer's message id. Never the broker's own id or offset, since a resend gets a new one. */
+  readonly id?: string | undefined;
+  /** The topic, subject or routing key. */
+  readonly topic?: string | undefined;
+  readonly headers: Readonly<Record<string, string>>;
+  /** When the producer sent it. */
+  readonly timestamp?: Date | undefined;
+}
+
+export interface Message {
+  /** The same on every redelivery, so without the broker's delivery counts. */
+  readonly envelope: Envelope;
+  readonly body: Uint8Array;
+}
+
+export interface Delivery extends Message {
+  /** False only if this copy has certainly not been handed to a consumer before. */
+  readonly redelivered: boolean;
+  /** Never throws. After its subscription is lost it does nothing, and the broker delivers again. */
+  ack(): void;
+}
+
+export interface Receiver {
+  /** The most unacknowledged deliveries that one subscription may hand over. */
+  readonly prefetch: number;
+  deliver(delivery: Delivery): void;
+  /** The subscription is gone. The consumer closes it and subscribes again. */
+  lost(error: unknown): void;
+  /** The source has run out, or has failed for good. */
+  ended(error?: unknown): void;
+}
+
+export interface Subscription {
+  /** Stops deliveries; acknowledgements still get through. Never rejects. */
+  cancel(): Promise<void>;
+  /** Sends the last acknowledgements and lets go of the rest. Never rejects. */
+  close(): Promise<void>;
+}
+
+/** A broker adapter. It delivers, acknowledges and keeps deliveries alive; every other rule is the consumer's. */
+export interface Source {
+  /** Stable across restarts and free of secrets: parked messages belong to the consumers with this name. */
+  readonly name: string;
+  subscribe(receiver: Receiver): Promise<Subscription>;
+}

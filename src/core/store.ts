@@ -1,0 +1,84 @@
+import type { Digest } from './digest.js';
+import type { Parking } from './parking.js';
+import type { StoredResult } from './values.js';
+
+export interface Claim {
+  readonly id: Digest;
+  readonly fingerprint: Digest | null;
+  /** Asks which parked message, if any, is first in this lane. */
+  readonly lane: Digest | undefined;
+}
+
+/** What a transaction does before any handler runs. */
+export interface Opening {
+  readonly operation: number;
+  /** Distinct ids. Each gets a record unless it has one, which waits for any uncommitted holder. */
+  readonly claims: readonly Claim[];
+  /** `null` keeps the records for ever. */
+  readonly keepMs: number | null;
+  /** How long to wait for another holder before failing with `BUSY`. */
+  readonly waitMs: number;
+  /** How long each handler may take before the transaction fails with `TIMEOUT`. */
+  readonly timeoutMs: number;
+  /** Set for groups, which fail with `BUSY` rather than wait longer for any row lock, the handlers' included. */
+  readonly patienceMs: number | undefined;
+  readonly wantsHorizon: boolean;
+}
+
+export interface StoredRecord {
+  readonly fingerprint: Digest | null;
+  readonly result: StoredResult;
+}
+
+export interface Findings {
+  /** The committed records among the claims. Every other claim now belongs to this transaction. */
+  readonly records: ReadonlyMap<Digest, StoredRecord>;
+  /** For each lane with parked messages, the record id of the first. */
+  readonly laneHeads: ReadonlyMap<Digest, Digest>;
+  /** When the newest forgotten record of this operation was made, in epoch milliseconds; 0 if none. */
+  readonly horizon: number;
+}
+
+/** What a transaction writes last, with its commit. */
+export interface Closing {
+  readonly results: readonly { id: Digest; result: Buffer }[];
+  /** Claims whose handler did not run. Their records are removed again. */
+  readonly unused: readonly Digest[];
+}
+
+export interface Transaction<Tx> {
+  readonly findings: Findings;
+  /** Gives `use` a handle that refuses queries once `use` has settled or the transaction has ended. */
+  lend<T>(use: (tx: Tx) => T): Promise<Awaited<T>>;
+}
+
+export type Work<Tx> = (transaction: Transaction<Tx>) => Promise<Closing>;
+
+export interface Schema {
+  migrate(): Promise<void>;
+  /** The statements that lead from version `from` to the current one. */
+  sql(from: number): string;
+  /** Rejects unless the store can be reached and its schema is current. */
+  check(): Promise<void>;
+}
+
+/** `Tx` is what handlers get; `Joinable` is what callers may pass as `{ tx }`. */
+export interface Store<Tx = unknown, Joinable = Tx> {
+  /** How many transactions can be open at once. */
+  readonly capacity: number;
+  readonly schema: Schema;
+  readonly parking: Parking;
+  /**
+   * Resolves only once the work has committed. `open` is called at most once, and not before the transaction can
+   * start, so that a group holds everything that is waiting by then. If `work` was never called, the fault is the store's.
+   */
+  transact(open: () => Opening, work: Work<Tx>): Promise<void>;
+  /** The same inside the caller's transaction, one call at a time. A failure undoes this work alone. */
+  join(tx: Joinable, opening: Opening, work: Work<Tx>): Promise<void>;
+  /** True of deadlocks and serialization failures, where the same work may well succeed next time. */
+  isContention(error: unknown): boolean;
+  /** Forgets at most `limit` expired records, and returns how many. */
+  prune(limit: number): Promise<number>;
+  /** Several `createOnce` may share a store. It lets go of what it opened when the last has detached. */
+  attach(onConnectionLost: (error: unknown) => void): () => Promise<void>;
+}

@@ -1,0 +1,87 @@
+import { types } from 'node:util';
+import { parse, stringify } from 'devalue';
+import { hasCode, messageOf, OncewardError, Rejection } from './errors.js';
+import { type Limits, limitExceeded } from './limits.js';
+
+/** Turns a value that cannot be stored as it is, such as a class instance, into plain data and back. */
+export interface Codec<Value, Stored = unknown> {
+  encode(value: Value): Stored;
+  decode(stored: Stored): Value;
+}
+
+/** What a record keeps of its run. `null` stands for a handler that returned nothing, and needs no write. */
+export type StoredResult = Buffer | null;
+
+export type Result = { value: unknown; rejection?: undefined } | { rejection: Rejection };
+
+// Stored format: one of these letters, then devalue's JSON text in UTF-8.
+const VALUE = 'v';
+const REJECTION = 'r';
+
+const base64 = (bytes: Uint8Array): [string] => [
+  Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength).toString('base64'),
+];
+
+// Left to itself devalue stores all the memory behind a view, and a small Buffer shares that with other data.
+const reducers = {
+  Buffer: (value: unknown) => Buffer.isBuffer(value) && base64(value),
+  Bytes: (value: unknown) => types.isUint8Array(value) && base64(value),
+};
+const revivers = {
+  Buffer: ([text]: [string]) => Buffer.from(text, 'base64'),
+  Bytes: ([text]: [string]) => new Uint8Array(Buffer.from(text, 'base64')),
+};
+
+export class ResultFormat {
+  readonly #limits: Limits;
+  readonly #codec: Codec<unknown> | undefined;
+
+  constructor(limits: Limits, codec?: Codec<unknown>) {
+    this.#limits = limits;
+    this.#codec = codec;
+  }
+
+  /** Also reads the result back: that proves it can be replayed, and the first caller gets what replays will. */
+  write(result: Result): { stored: StoredResult; result: Result } {
+    if (!result.rejection && result.value === undefined) return { stored: null, result };
+    try {
+      const text = result.rejection
+        ? REJECTION + stringify([result.rejection.code, result.rejection.details], reducers)
+        : VALUE + stringify(this.#codec ? this.#codec.encode(result.value) : result.value, reducers);
+      if (Buffer.byteLength(text) > this.#limits.valueBytes) {
+        throw limitExceeded("The handler's result", 'valueBytes', this.#limits);
+      }
+      return { stored: Buffer.from(text), result: this.#parse(text) };
+    } catch (error) {
+      if (hasCode(error, 'LIMIT_EXCEEDED')) throw error;
+      const path = (error as { path?: string } | undefined)?.path;
+      throw new OncewardError(
+        'UNSTORABLE_VALUE',
+        `The handler's result cannot be stored, so its writes were undone: ${messageOf(error)}${path ? ` (at ${path})` : ''}. Return plain data, or give the operation a \`codec\`.`,
+        error,
+      );
+    }
+  }
+
+  read(stored: StoredResult): Result {
+    try {
+      return stored === null ? { value: undefined } : this.#parse(stored.toString());
+    } catch (error) {
+      throw new OncewardError(
+        'UNREADABLE_VALUE',
+        `This key has run before, but its stored value cannot be read: ${messageOf(error)}. The \`codec\` must read what earlier deploys stored.`,
+        error,
+      );
+    }
+  }
+
+  #parse(text: string): Result {
+    const data = parse(text.slice(1), revivers);
+    if (text.startsWith(REJECTION)) return { rejection: new Rejection(data[0], data[1]) };
+    return { value: this.#codec ? this.#codec.decode(data) : data };
+  }
+}
+
+export function isRejection(stored: StoredResult): boolean {
+  return stored?.[0] === REJECTION.charCodeAt(0);
+}

@@ -1,0 +1,18 @@
+export type { Admin, Page, ParkedAdmin } from './admin/admin.js';
+export type { IterableItem, IterableMessage } from './brokers/iterable.js';
+export type { Consumer } from './consumer/consumer.js';
+export type { ConsumeOptions, RetryOptions } from './consumer/options.js';
+export { type ErrorCode, OncewardError, Rejection } from './core/errors.js';
+export { type Events, subscribe } from './core/events.js';
+export type { Key, KeyPart } from './core/key.js';
+export type { Limits } from './core/limits.js';
+export type { Duration } from './core/options.js';
+export type { Outcome } from './core/outcome.js';
+export type { ParkedMessage, ParkedQuery, ParkReason } from './core/parking.js';
+export type { Logger } from './core/reporter.js';
+export type { Delivery, Envelope, Receiver, Source, Subscription } from './core/source.js';
+export type { Store } from './core/store.js';
+export type { Codec } from './core/values.js';
+export { createOnce, type Once, type OnceOptions, type Router } from './once.js';
+export type { CallOptions, Operation } from './operations/atomic.js';
+export type { AtomicDefinition, HandlerContext } from './operations/definition.js';

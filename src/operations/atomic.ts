@@ -1,0 +1,133 @@
+import { OncewardError } from '../core/errors.js';
+import { channels, publish } from '../core/events.js';
+import { InOrder, type MaybePromise } from '../core/in-order.js';
+import type { Key } from '../core/key.js';
+import type { Outcome } from '../core/outcome.js';
+import type { Envelope } from '../core/source.js';
+import type { Store } from '../core/store.js';
+import { isRejection } from '../core/values.js';
+import { Attempt } from './attempt.js';
+import type { Call, DeliveryTerms, Verdict } from './call.js';
+import type { Spec } from './definition.js';
+import { type Identified, identify } from './identify.js';
+import { Scheduler } from './scheduler.js';
+
+export interface CallOptions<Joinable> {
+  /** Runs inside this open transaction. The outcome is provisional until you commit; nothing is retried or timed out. */
+  tx?: Joinable | undefined;
+  /** A key that is not in the input. It replaces the operation's own. */
+  key?: Key | undefined;
+}
+
+export interface Operation<Input, Value, Joinable = never> {
+  /** Resolves with the value, first time or replayed. Throws the `Rejection`, or `CONFLICT` or `BUSY`. */
+  (input: Input, options?: CallOptions<Joinable>): Promise<Value>;
+  /** Resolves with the outcome as a value. Faults are still thrown. */
+  attempt(input: Input, options?: CallOptions<Joinable>): Promise<Outcome<Value>>;
+  readonly name: string;
+}
+
+const NO_ENVELOPE: Envelope = Object.freeze({ headers: Object.freeze({}) });
+
+/** What stands behind an operation, for direct calls and for consumers. */
+export class Atomic {
+  readonly spec: Spec;
+  readonly #store: Store<unknown, unknown>;
+  readonly #scheduler: Scheduler;
+  /** An asynchronous schema must not let a later call overtake an earlier one. */
+  readonly #arrivals = new InOrder();
+
+  constructor(spec: Spec, store: Store<unknown, unknown>) {
+    this.spec = spec;
+    this.#store = store;
+    this.#scheduler = new Scheduler(spec, store);
+  }
+
+  deliver(subject: Identified, terms: DeliveryTerms): Promise<Verdict> {
+    return new Promise((resolve) => this.#scheduler.submit(subject, terms, this.#observed(subject, resolve)));
+  }
+
+  /** Resolves with what `present` makes of the outcome. */
+  call<T>(
+    input: unknown,
+    options: CallOptions<unknown> | undefined,
+    present: (outcome: Outcome<unknown>) => T,
+  ): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const answer = (verdict: Verdict): void => {
+        try {
+          resolve(present(this.#toOutcome(verdict)));
+        } catch (error) {
+          reject(error);
+        }
+      };
+      const start = (subject: Identified | undefined): void => {
+        if (!subject) return;
+        const observed = this.#observed(subject, answer);
+        if (options?.tx === undefined) this.#scheduler.submit(subject, undefined, observed);
+        else void this.#join(subject, options.tx).then(observed);
+      };
+      const identified = identify(this.spec, input, NO_ENVELOPE, options?.key);
+      const settled = identified instanceof Promise ? identified.catch((error) => void reject(error)) : identified;
+      this.#arrivals.add(settled as MaybePromise<Identified | undefined>, start);
+    });
+  }
+
+  /** Outside the waitlist: the caller's transaction may hold the very locks that the calls in there wait for. */
+  async #join(subject: Identified, tx: unknown): Promise<Verdict> {
+    const call: Call = { subject, delivery: undefined, refusal: undefined, isAnswered: false };
+    while (true) {
+      const attempt = new Attempt(this.spec, [call]);
+      try {
+        await this.#store.join(tx, attempt.opening(), (transaction) => attempt.work(transaction));
+        return attempt.verdict(call);
+      } catch (error) {
+        const verdict = attempt.failure(error);
+        if (verdict) return verdict;
+      }
+    }
+  }
+
+  #toOutcome(verdict: Verdict): Outcome<unknown> {
+    if (verdict.status === 'failed') throw verdict.error;
+    if (verdict.status === 'conflict') return verdict;
+    if (verdict.status !== 'ran' && verdict.status !== 'found') return { status: 'busy' };
+    const replayed = verdict.status === 'found';
+    const result = replayed ? this.spec.format.read(verdict.stored) : verdict.result;
+    if (result.rejection) return { status: 'rejected', rejection: result.rejection, replayed };
+    return { status: replayed ? 'replayed' : 'applied', value: result.value };
+  }
+
+  #observed({ key }: Identified, next: (verdict: Verdict) => void): (verdict: Verdict) => void {
+    if (!channels.outcome.hasSubscribers && !channels.failure.hasSubscribers) return next;
+    const startedAt = performance.now();
+    return (verdict) => {
+      const { application, name: operation } = this.spec;
+      const event = { application, operation, key, durationMs: performance.now() - startedAt };
+      const status = statusOf(verdict);
+      if (status) publish('outcome', { ...event, status });
+      else if (verdict.status === 'failed') publish('failure', { ...event, error: verdict.error });
+      next(verdict);
+    };
+  }
+}
+
+function statusOf(verdict: Verdict): Outcome<unknown>['status'] | undefined {
+  if (verdict.status === 'ran') return verdict.result.rejection ? 'rejected' : 'applied';
+  if (verdict.status === 'found') return isRejection(verdict.stored) ? 'rejected' : 'replayed';
+  return verdict.status === 'conflict' || verdict.status === 'busy' ? verdict.status : undefined;
+}
+
+export function conflictError(operation: string): OncewardError {
+  return new OncewardError(
+    'CONFLICT',
+    `'${operation}' has run under this key with another input. Give a new request a new key; if the difference does not matter, narrow \`fingerprint\`.`,
+  );
+}
+
+export function valueOrThrow(operation: string, outcome: Outcome<unknown>): unknown {
+  if (outcome.status === 'rejected') throw outcome.rejection;
+  if (outcome.status === 'conflict') throw conflictError(operation);
+  if (outcome.status !== 'busy') return outcome.value;
+  throw new OncewardError('BUSY', `Another call of '${operation}' is still working on this key. Try again shortly.`);
+}

@@ -1,0 +1,46 @@
+import type { Digest } from '../core/digest.js';
+import type { Result, StoredResult } from '../core/values.js';
+import type { Identified } from './identify.js';
+
+/** Deliveries that must not overtake each other: once one is not finished, the rest are skipped. */
+export interface Chain {
+  isBroken: boolean;
+}
+
+/** What a consumer adds to a call. */
+export interface DeliveryTerms {
+  readonly chain: Chain;
+  /** It is `held` if this lane starts with a parked message of another key. */
+  readonly lane: Digest | undefined;
+  /** It is `too-old` if it has no record, and records from this time have been forgotten. */
+  readonly sentAt: number | undefined;
+}
+
+/** A call on its way to a verdict. It may take several transactions to get there. */
+export interface Call {
+  readonly subject: Identified;
+  readonly delivery: DeliveryTerms | undefined;
+  /** A `Rejection` whose writes have been rolled back. The next transaction stores it, and does not run the handler. */
+  refusal: { stored: StoredResult; result: Result } | undefined;
+  isAnswered: boolean;
+}
+
+/** `headsLane`: a parked message with this key is first in the lane, and can now be settled too. */
+export type Verdict =
+  | { status: 'ran'; result: Result; headsLane: boolean }
+  | { status: 'found'; stored: StoredResult; headsLane: boolean }
+  | { status: 'conflict' }
+  | { status: 'busy' }
+  | { status: 'too-old' }
+  | { status: 'held'; head: Digest }
+  | { status: 'skipped' }
+  | { status: 'failed'; error: unknown; isStoreFault: boolean };
+
+/** Nobody wants this call to run any more. */
+export function isMoot(call: Call): boolean {
+  return call.isAnswered || call.delivery?.chain.isBroken === true;
+}
+
+export function breaksChain({ status }: Verdict): boolean {
+  return status === 'failed' || status === 'busy' || status === 'held';
+}

@@ -1,0 +1,141 @@
+import { backoffMs } from '../core/backoff.js';
+import { hasCode, messageOf, OncewardError } from '../core/errors.js';
+import type { Store } from '../core/store.js';
+import { Attempt } from './attempt.js';
+import { breaksChain, type DeliveryTerms, isMoot, type Verdict } from './call.js';
+import type { Spec } from './definition.js';
+import type { Identified } from './identify.js';
+import { Pace } from './pace.js';
+import { QueuedCall, Waitlist } from './waitlist.js';
+
+const MOST_CONTENTIONS = 12;
+
+/** Takes an operation's calls to the store as their turns come, and answers each once its transaction has ended. */
+export class Scheduler {
+  readonly #spec: Spec;
+  readonly #store: Store<unknown, never>;
+  readonly #pace: Pace;
+  readonly #waitlist = new Waitlist();
+  /** Transactions that have been asked for. Each takes its calls only when it can start. */
+  #requested = 0;
+  #open = 0;
+
+  constructor(spec: Spec, store: Store<unknown, never>) {
+    this.#spec = spec;
+    this.#store = store;
+    this.#pace = new Pace(spec.mode, store.capacity);
+  }
+
+  submit(subject: Identified, delivery: DeliveryTerms | undefined, resolve: (verdict: Verdict) => void): void {
+    const call = new QueuedCall(subject, delivery, resolve);
+    this.#waitlist.add(call);
+    // A consumer would only come back, so its copies wait as long as it takes.
+    if (call.copyBefore && !delivery) call.busyTimer = setTimeout(() => this.#giveUp(call), this.#spec.waitMs);
+    this.#requestTransactions();
+  }
+
+  #giveUp(call: QueuedCall): void {
+    this.#answer(call, { status: 'busy' });
+    if (call.place === 'blocked') this.#waitlist.remove(call);
+    this.#requestTransactions();
+  }
+
+  #requestTransactions(): void {
+    while (this.#requested < this.#waitlist.readyCount && this.#pace.mayRequest(this.#requested, this.#open)) {
+      this.#request();
+    }
+  }
+
+  #request(): void {
+    this.#requested++;
+    let attempt: Attempt<QueuedCall> | undefined;
+    const started = (): Attempt<QueuedCall> => {
+      if (!attempt) {
+        attempt = new Attempt(this.#spec, this.#waitlist.take(this.#pace.groupLimit(this.#waitlist.size)));
+        this.#requested--;
+        this.#open++;
+        // Later, because the store is in the middle of handing out a connection.
+        if (this.#requested < this.#waitlist.readyCount) queueMicrotask(() => this.#requestTransactions());
+      }
+      return attempt;
+    };
+    this.#store
+      .transact(
+        () => started().opening(this.#pace.patienceMs),
+        (transaction) => started().work(transaction),
+      )
+      .then(
+        () => this.#committed(started()),
+        (error: unknown) => this.#failed(started(), error),
+      );
+  }
+
+  #committed(attempt: Attempt<QueuedCall>): void {
+    this.#pace.committed();
+    for (const call of attempt.calls) this.#finish(call, attempt.verdict(call));
+    this.#close(attempt);
+  }
+
+  #failed(attempt: Attempt<QueuedCall>, error: unknown): void {
+    const isContention = this.#store.isContention(error);
+    const isOutage = attempt.neverStarted ? !isContention && !hasCode(error, 'BUSY') : hasCode(error, 'COMMIT_UNKNOWN');
+    if (attempt.keyCount > 1 && !isOutage) this.#split(attempt);
+    else if (isContention) this.#contended(attempt, error);
+    else this.#blame(attempt, attempt.failure(error));
+  }
+
+  /** Nobody is answered on the strength of a failure that others had a part in. */
+  #split(attempt: Attempt<QueuedCall>): void {
+    const { suspect, keyCount, calls } = attempt;
+    this.#pace.failed(keyCount);
+    if (suspect) suspect.groupLimit = 1;
+    else for (const call of calls) call.groupLimit = Math.min(call.groupLimit, Math.ceil(keyCount / 2));
+    this.#close(attempt);
+  }
+
+  #contended(attempt: Attempt<QueuedCall>, cause: unknown): void {
+    let tries = 0;
+    for (const call of attempt.calls) tries = Math.max(tries, ++call.contentions);
+    if (tries < MOST_CONTENTIONS) {
+      setTimeout(() => this.#close(attempt), backoffMs(tries, 4, 500));
+      return;
+    }
+    const error = new OncewardError(
+      'CONTENTION',
+      `'${this.#spec.name}' met a deadlock or a serialization failure ${tries} times in a row: ${messageOf(cause)}. Lock rows in one order, or use \`orderBy\`.`,
+      cause,
+    );
+    this.#blame(attempt, { status: 'failed', error, isStoreFault: false });
+  }
+
+  /** Copies of a failed call go back, and the next of them does the work. */
+  #blame(attempt: Attempt<QueuedCall>, verdict: Verdict | undefined): void {
+    const { suspect, keyCount, calls } = attempt;
+    if (verdict) {
+      for (const call of suspect && keyCount === 1 ? [suspect] : calls) {
+        this.#finish(call, isMoot(call) ? { status: 'skipped' } : verdict);
+      }
+    }
+    this.#close(attempt);
+  }
+
+  #finish(call: QueuedCall, verdict: Verdict): void {
+    this.#answer(call, verdict);
+    this.#waitlist.remove(call);
+  }
+
+  #answer(call: QueuedCall, verdict: Verdict): void {
+    if (call.isAnswered) return;
+    call.isAnswered = true;
+    if (call.busyTimer) clearTimeout(call.busyTimer);
+    // Now, not when the consumer gets to hear: by then the next of the chain could have started.
+    if (call.delivery && breaksChain(verdict)) call.delivery.chain.isBroken = true;
+    call.resolve(verdict);
+  }
+
+  #close(attempt: Attempt<QueuedCall>): void {
+    this.#open--;
+    this.#waitlist.putBack(attempt.calls);
+    this.#requestTransactions();
+  }
+}

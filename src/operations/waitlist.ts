@@ -1,0 +1,140 @@
+import { type Digest, joinParts } from '../core/digest.js';
+import { Fifo } from '../core/fifo.js';
+import { type Call, type DeliveryTerms, isMoot, type Verdict } from './call.js';
+import type { Identified } from './identify.js';
+
+/** A call with its place in two lines: behind earlier copies of its key, and behind its `orderBy` value. */
+export class QueuedCall implements Call {
+  readonly subject: Identified;
+  readonly delivery: DeliveryTerms | undefined;
+  readonly resolve: (verdict: Verdict) => void;
+  readonly order: string | undefined;
+  refusal: Call['refusal'];
+  isAnswered = false;
+  /** The most keys that its next group may have. */
+  groupLimit = Infinity;
+  contentions = 0;
+  /** Runs while it waits for an earlier copy. */
+  busyTimer: NodeJS.Timeout | undefined;
+  /** `'ready'`, or the group that has taken it. */
+  place: 'blocked' | 'ready' | 'gone' | QueuedCall[] = 'blocked';
+  copyBefore: QueuedCall | undefined;
+  copyAfter: QueuedCall | undefined;
+  orderBefore: QueuedCall | undefined;
+  orderAfter: QueuedCall | undefined;
+
+  constructor(subject: Identified, delivery: DeliveryTerms | undefined, resolve: (verdict: Verdict) => void) {
+    this.subject = subject;
+    this.delivery = delivery;
+    this.resolve = resolve;
+    this.order = subject.orderBy && joinParts(subject.orderBy);
+  }
+}
+
+/**
+ * An operation's unanswered calls. Those that wait here hold no connection. Both lines are in arrival order,
+ * so the oldest call is never blocked and no two can wait for each other.
+ */
+export class Waitlist {
+  readonly #lastCopy = new Map<Digest, QueuedCall>();
+  readonly #lastInOrder = new Map<string, QueuedCall>();
+  readonly #ready = new Fifo<QueuedCall>();
+  #size = 0;
+
+  get size(): number {
+    return this.#size;
+  }
+
+  get readyCount(): number {
+    return this.#ready.size;
+  }
+
+  add(call: QueuedCall): void {
+    this.#size++;
+    call.copyBefore = this.#lastCopy.get(call.subject.id);
+    if (call.copyBefore) call.copyBefore.copyAfter = call;
+    this.#lastCopy.set(call.subject.id, call);
+    if (call.order !== undefined) {
+      call.orderBefore = this.#lastInOrder.get(call.order);
+      if (call.orderBefore) call.orderBefore.orderAfter = call;
+      this.#lastInOrder.set(call.order, call);
+    }
+    if (this.#unblock(call)) this.#ready.push(call);
+  }
+
+  /** Up to `limit` keys, in an order in which they may run. Copies and moot calls come along for free. */
+  take(limit: number): QueuedCall[] {
+    const group: QueuedCall[] = [];
+    const firstCopies = new Map<Digest, QueuedCall>();
+    let room = limit;
+    const admit = (call: QueuedCall): boolean => {
+      if (!isMoot(call)) {
+        const first = firstCopies.get(call.subject.id);
+        if (first && !sharesClaim(first, call)) return false;
+        if (!first) {
+          if (firstCopies.size >= Math.min(room, call.groupLimit)) return false;
+          room = Math.min(room, call.groupLimit);
+          firstCopies.set(call.subject.id, call);
+        }
+      }
+      call.place = group;
+      group.push(call);
+      return true;
+    };
+    const follow = (call: QueuedCall | undefined): void => {
+      if (call?.place !== 'blocked') return;
+      if ((call.copyBefore?.place ?? group) === group && (call.orderBefore?.place ?? group) === group) admit(call);
+    };
+    let followed = 0;
+    for (let ready = this.#ready.peek(); ready && admit(ready); ready = this.#ready.peek()) {
+      this.#ready.shift();
+      for (; followed < group.length; followed++) {
+        follow(group[followed]?.copyAfter);
+        follow(group[followed]?.orderAfter);
+      }
+      if (firstCopies.size >= room || limit === 1) break;
+    }
+    return group;
+  }
+
+  /** The group's unanswered calls go back to the front. */
+  putBack(group: readonly QueuedCall[]): void {
+    for (const call of group.toReversed()) {
+      if (call.place !== group) continue;
+      call.place = 'blocked';
+      if (this.#unblock(call)) this.#ready.unshift(call);
+    }
+  }
+
+  /** Not for a call that is ready: that one leaves through `take`. */
+  remove(call: QueuedCall): void {
+    const { copyBefore, copyAfter, orderBefore, orderAfter, order } = call;
+    this.#size--;
+    call.place = 'gone';
+    if (copyBefore) copyBefore.copyAfter = copyAfter;
+    if (copyAfter) copyAfter.copyBefore = copyBefore;
+    else setOrDelete(this.#lastCopy, call.subject.id, copyBefore);
+    if (orderBefore) orderBefore.orderAfter = orderAfter;
+    if (orderAfter) orderAfter.orderBefore = orderBefore;
+    else if (order !== undefined) setOrDelete(this.#lastInOrder, order, orderBefore);
+    if (copyAfter && this.#unblock(copyAfter)) this.#ready.push(copyAfter);
+    if (orderAfter && this.#unblock(orderAfter)) this.#ready.push(orderAfter);
+  }
+
+  #unblock(call: QueuedCall): boolean {
+    if (call.copyBefore) return false;
+    if (call.busyTimer) clearTimeout(call.busyTimer);
+    if (call.place !== 'blocked' || call.orderBefore) return false;
+    call.place = 'ready';
+    return true;
+  }
+}
+
+function sharesClaim(first: Call, copy: Call): boolean {
+  return first.subject.fingerprint === copy.subject.fingerprint && first.delivery?.lane === copy.delivery?.lane;
+}
+
+function setOrDelete<K, V>(map: Map<K, V>, key: K, value: V | undefined): void {
+  if (value) map.set(key, value);
+  else map.delete(key);
+}

@@ -1,0 +1,95 @@
+import type { Client, CustomTypesConfig, PoolClient, QueryConfig, QueryResult } from 'pg';
+import type { Connection, Guard, Parameter, Row, Witness } from '../../sql/driver.js';
+import { notInTransaction, transactionEnded } from '../../sql/faults.js';
+import { guardedClient } from './handle.js';
+
+const BYTEA = 17;
+const asText = (text: string): string => text;
+
+export class PgConnection implements Connection<PoolClient> {
+  witness: Witness | undefined;
+  inTransaction = false;
+  /** When the server last finished answering. */
+  lastHeardAt = performance.now();
+  readonly #client: PoolClient;
+  readonly #protocol: Client['connection'];
+  readonly #onRelease: ((discard: boolean) => void) | undefined;
+  /** The application's own type parsers must not change what we read. */
+  readonly #types: CustomTypesConfig;
+  #isReleased = false;
+
+  constructor(client: PoolClient, onRelease?: (discard: boolean) => void) {
+    // A pool has no connection, and nor has pg-native's client.
+    this.#protocol = (client as unknown as Client).connection;
+    if (!this.#protocol) throw notInTransaction();
+    this.#client = client;
+    this.#onRelease = onRelease;
+    const bytes = client.getTypeParser(BYTEA);
+    this.#types = { getTypeParser: (oid: number) => (oid === BYTEA ? bytes : asText) } as CustomTypesConfig;
+    client.on('error', this.#onLost);
+    // The protocol's messages show what a result hides: caught errors, and the command tags before an error.
+    // They are heard ahead of the client, whose listeners call back into handlers.
+    this.#protocol
+      .prependListener('errorMessage', this.#onError)
+      .prependListener('commandComplete', this.#onCommand)
+      .prependListener('readyForQuery', this.#onReady);
+  }
+
+  readonly #onLost = (error: unknown): void => this.witness?.connectionLost(error);
+
+  readonly #onError = (error: unknown): void => this.witness?.statementFailed(error);
+
+  readonly #onCommand = ({ text }: { text: string }): void => {
+    if (text === 'COMMIT') this.witness?.committed();
+  };
+
+  readonly #onReady = ({ status }: { status: string }): void => {
+    this.inTransaction = status !== 'I';
+    this.lastHeardAt = performance.now();
+  };
+
+  get isIdle(): boolean {
+    return (this.#client as { readyForQuery?: boolean }).readyForQuery === true;
+  }
+
+  query(sql: string, parameters: readonly Parameter[] = []): Promise<Row[]> {
+    let count = 0;
+    const text = sql.replace(/"[^"]*"|\?/g, (match) => (match === '?' ? `$${++count}` : match));
+    return this.#send({ text, values: [...parameters], types: this.#types });
+  }
+
+  script(text: string): Promise<Row[]> {
+    return this.#send({ text, types: this.#types });
+  }
+
+  async rollBack(): Promise<void> {
+    await this.script('rollback');
+  }
+
+  #send(config: QueryConfig): Promise<Row[]> {
+    return new Promise((resolve, reject) => {
+      if (this.#isReleased) throw transactionEnded();
+      this.#client.query(config, (error: Error | undefined, result: QueryResult | QueryResult[]) => {
+        if (error) reject(error);
+        else resolve((Array.isArray(result) ? result.at(-1) : result)?.rows ?? []);
+      });
+    });
+  }
+
+  handle(guard: Guard): PoolClient {
+    return guardedClient(this.#client, guard);
+  }
+
+  release(discard: boolean): void {
+    this.#isReleased = true;
+    this.inTransaction = false;
+    this.#protocol
+      .off('errorMessage', this.#onError)
+      .off('commandComplete', this.#onCommand)
+      .off('readyForQuery', this.#onReady);
+    this.#client.off('error', this.#onLost);
+    // In pipeline mode pg would wait for a running statement before it hangs up.
+    if (discard && !this.isIdle) this.#protocol.stream.destroy();
+    this.#onRelease?.(discard);
+  }
+}

@@ -1,0 +1,52 @@
+import type { ClientBase, Pool, PoolClient } from 'pg';
+import { OncewardError } from '../../../core/errors.js';
+import type { Driver } from '../../sql/driver.js';
+import { PgConnection } from './connection.js';
+import { PoolWatch } from './pool-watch.js';
+
+export function pgDriver(pool: Pool): Driver<PoolClient, ClientBase> {
+  // The value is not shown, since it may be a URL with a password.
+  if (typeof pool?.waitingCount !== 'number') {
+    throw new OncewardError('INVALID_OPTION', 'pgStore needs a pool: pgStore(new pg.Pool({ connectionString })).');
+  }
+  const watch = PoolWatch.of(pool);
+  let connecting = 0;
+  return {
+    capacity: pool.options.max,
+
+    get isWanted() {
+      return pool.waitingCount > connecting;
+    },
+
+    connect: () =>
+      new Promise((resolve, reject) => {
+        connecting++;
+        watch.connecting++;
+        // With a callback, so that the client is never without a listener for its errors.
+        pool.connect((error, client) => {
+          connecting--;
+          watch.connecting--;
+          if (!client) return reject(error);
+          try {
+            const connection = new PgConnection(client, (discard) => {
+              watch.release(connection);
+              client.release(discard);
+            });
+            watch.hold(connection);
+            resolve(connection);
+          } catch {
+            client.release();
+            reject(new Error("pg-native is not supported; use pg's own Pool"));
+          }
+        });
+      }),
+
+    adopt: (tx) => new PgConnection(tx as PoolClient),
+
+    // Without a listener, a restart of the server would end the process through the pool's idle connections.
+    open(onConnectionLost) {
+      pool.on('error', onConnectionLost);
+      return () => pool.off('error', onConnectionLost);
+    },
+  };
+}

@@ -1,0 +1,12 @@
+import type { ClientBase, Pool, PoolClient } from 'pg';
+import type { Store } from '../core/store.js';
+import { type PostgresOptions, postgresDialect } from './dialects/postgres/dialect.js';
+import { pgDriver } from './drivers/pg/driver.js';
+import { sqlStore } from './sql/store.js';
+
+export type PgStoreOptions = PostgresOptions;
+
+/** A store in the application's PostgreSQL database. The pool stays the application's, and is never ended. */
+export function pgStore(pool: Pool, options: PgStoreOptions = {}): Store<PoolClient, ClientBase> {
+  return sqlStore(pgDriver(pool), postgresDialect(options));
+}

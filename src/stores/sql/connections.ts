@@ -1,0 +1,103 @@
+import { Fifo } from '../../core/fifo.js';
+import type { Findings, Opening } from '../../core/store.js';
+import type { Dialect } from './dialect.js';
+import type { Connection, Driver } from './driver.js';
+import { noAnswer, storeUnavailable } from './faults.js';
+import { isChore, type Plan, SqlTransaction } from './transaction.js';
+
+/** A connection goes back to its pool at least this often, so that the pool and PgBouncer can rotate and share it. */
+const HOLD_MS = 100;
+const CONNECT_TIMEOUT_MS = 30_000;
+
+/**
+ * Gives waiting transactions their turn on a connection. They wait here rather than in the application's pool, so
+ * that its own queries never queue behind a burst of ours, and so that a commit can begin the next in line.
+ */
+export class Connections<Tx> {
+  readonly #driver: Driver<Tx, never>;
+  readonly #dialect: Dialect;
+  readonly #waiting = new Fifo<Plan<Tx>>();
+  /** These go first: a lease must be renewed however many calls are waiting. */
+  readonly #chores = new Fifo<Plan<Tx>>();
+  #connecting = 0;
+  #serving = 0;
+
+  constructor(driver: Driver<Tx, never>, dialect: Dialect) {
+    this.#driver = driver;
+    this.#dialect = dialect;
+  }
+
+  enqueue(plan: Plan<Tx>, isUrgent: boolean): void {
+    (isUrgent ? this.#chores : this.#waiting).push(plan);
+    this.#connectAsNeeded();
+  }
+
+  #take(): Plan<Tx> | undefined {
+    return this.#chores.shift() ?? this.#waiting.shift();
+  }
+
+  #connectAsNeeded(): void {
+    while (
+      this.#connecting < this.#waiting.size + this.#chores.size &&
+      this.#connecting + this.#serving < this.#driver.capacity
+    ) {
+      this.#connect();
+    }
+  }
+
+  #connect(): void {
+    this.#connecting++;
+    let isLate = false;
+    const timer = setTimeout(() => {
+      // While we hold other connections the store answers, and this one merely waits in a full pool.
+      if (this.#serving > 0) return void timer.refresh();
+      isLate = true;
+      this.#refuse(noAnswer(CONNECT_TIMEOUT_MS));
+    }, CONNECT_TIMEOUT_MS).unref();
+    this.#driver.connect().then(
+      (connection) => {
+        clearTimeout(timer);
+        if (isLate) connection.release(false);
+        else void this.#serve(connection);
+      },
+      (error: unknown) => {
+        clearTimeout(timer);
+        if (!isLate) this.#refuse(error);
+      },
+    );
+  }
+
+  /** A server that is out of connections refuses new ones; those that we hold will get to everybody. */
+  #refuse(error: unknown): void {
+    this.#connecting--;
+    if (this.#serving + this.#connecting > 0) return;
+    for (let plan = this.#take(); plan; plan = this.#take()) plan.reject(storeUnavailable(error));
+  }
+
+  async #serve(connection: Connection<Tx>): Promise<void> {
+    this.#connecting--;
+    this.#serving++;
+    const holdUntil = performance.now() + HOLD_MS;
+    const takeNext = (): Plan<Tx> | undefined =>
+      this.#driver.isWanted || performance.now() > holdUntil ? undefined : this.#take();
+    let plan = this.#take();
+    let findings: Findings | undefined;
+    let isBroken = false;
+    while (plan && !isBroken) {
+      let successor = undefined as Plan<Tx> | undefined;
+      const next = (): Opening | undefined => {
+        successor = takeNext();
+        const start = successor?.start();
+        return start && !isChore(start) ? start : undefined;
+      };
+      const aftermath = await new SqlTransaction(this.#dialect, connection, plan, { findings, next }).run();
+      isBroken = aftermath === 'broken';
+      findings = typeof aftermath === 'string' ? undefined : aftermath;
+      plan = successor ?? (isBroken ? undefined : takeNext());
+    }
+    if (plan) this.#waiting.unshift(plan);
+    connection.release(isBroken);
+    this.#serving--;
+    this.#connectAsNeeded();
+  }
+}

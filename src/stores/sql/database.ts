@@ -1,0 +1,106 @@
+import { hasCode } from '../../core/errors.js';
+import type { Closing, Opening, Work } from '../../core/store.js';
+import { Connections } from './connections.js';
+import type { Chore, Dialect } from './dialect.js';
+import type { Driver, Queryable } from './driver.js';
+import { notInTransaction, transactionEnded } from './faults.js';
+import { Loan } from './loan.js';
+import { requireCurrentSchema } from './migrations.js';
+import { type Plan, SqlTransaction } from './transaction.js';
+
+const CHORE_TIMEOUT_MS = 30_000;
+const NOTHING: Closing = { results: [], unused: [] };
+
+/** What housekeeping needs of the database. */
+export interface Chores {
+  readonly dialect: Dialect;
+  chore<T>(chore: Omit<Chore, 'timeoutMs'> & Partial<Chore>, work: (db: Queryable) => Promise<T>): Promise<T>;
+}
+
+/** The three ways into a transaction: our own, the caller's, and a chore. */
+export class Database<Tx, Joinable> implements Chores {
+  readonly dialect: Dialect;
+  readonly #driver: Driver<Tx, Joinable>;
+  readonly #connections: Connections<Tx>;
+  readonly #lastJoin = new WeakMap<object, Promise<unknown>>();
+  #isSchemaChecked = false;
+
+  constructor(driver: Driver<Tx, Joinable>, dialect: Dialect) {
+    this.dialect = dialect;
+    this.#driver = driver;
+    this.#connections = new Connections(driver, dialect);
+  }
+
+  transact(open: () => Opening, work: Work<Tx>): Promise<void> {
+    return new Promise((resolve, reject) => this.#connections.enqueue(this.#plan(open, work, resolve, reject), false));
+  }
+
+  /** Savepoints nest but cannot overlap, so calls that share a `tx` take turns. */
+  async join(tx: Joinable, opening: Opening, work: Work<Tx>): Promise<void> {
+    if (typeof tx !== 'object' || tx === null) throw notInTransaction();
+    const parent = Loan.of<Tx>(tx);
+    const run = (): Promise<void> =>
+      new Promise((resolve, reject) => {
+        if (parent && !parent.isOpen) throw transactionEnded();
+        const connection = parent?.connection ?? this.#driver.adopt(tx);
+        const plan = this.#plan(() => opening, work, resolve, reject);
+        void new SqlTransaction(this.dialect, connection, plan, { joined: { parent } }).run().then(() => {
+          if (!parent) connection.release(false);
+        });
+      });
+    const turn = (this.#lastJoin.get(tx) ?? Promise.resolve()).then(run, run);
+    this.#lastJoin.set(tx, turn);
+    if (parent) parent.joined++;
+    try {
+      await turn;
+    } finally {
+      if (parent) parent.joined--;
+    }
+  }
+
+  chore<T>(chore: Omit<Chore, 'timeoutMs'> & Partial<Chore>, work: (db: Queryable) => Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      let result: T;
+      const plan = this.#plan(
+        () => ({ timeoutMs: CHORE_TIMEOUT_MS, ...chore }),
+        async (_, db) => {
+          result = await work(db);
+          return NOTHING;
+        },
+        () => resolve(result),
+        reject,
+      );
+      this.#connections.enqueue(chore.lock === 'migrations' ? { ...plan, checkSchema: () => undefined } : plan, true);
+    });
+  }
+
+  #plan(
+    open: () => Opening | Chore,
+    work: Plan<Tx>['work'],
+    resolve: () => void,
+    reject: Plan<Tx>['reject'],
+  ): Plan<Tx> {
+    let start: Opening | Chore | undefined;
+    return {
+      start: () => {
+        start ??= open();
+        return start;
+      },
+      checkSchema: this.#checkSchema,
+      work,
+      resolve,
+      reject: (error) => {
+        // The tables may be gone, and the next caller should be told so.
+        if (hasCode(error, 'STORE_UNAVAILABLE')) this.#isSchemaChecked = false;
+        reject(error);
+      },
+    };
+  }
+
+  readonly #checkSchema = (db: Queryable): Promise<void> | undefined => {
+    if (this.#isSchemaChecked) return undefined;
+    return requireCurrentSchema(db, this.dialect).then(() => {
+      this.#isSchemaChecked = true;
+    });
+  };
+}

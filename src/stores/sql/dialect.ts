@@ -1,0 +1,51 @@
+import { invalidOption } from '../../core/options.js';
+import type { Closing, Findings, Opening } from '../../core/store.js';
+import type { Queryable } from './driver.js';
+
+export type Table = 'migrations' | 'records' | 'horizons' | 'parked' | 'sightings';
+
+export interface TableOptions {
+  /** The start of every table's name. Default: `onceward_`. */
+  prefix?: string | undefined;
+}
+
+export function tablePrefix({ prefix = 'onceward_' }: TableOptions): string {
+  if (typeof prefix === 'string' && /^[a-z_][a-z0-9_]{0,39}$/.test(prefix)) return prefix;
+  throw invalidOption('prefix', 'up to 40 of a-z, 0-9 and _, not starting with a digit', prefix);
+}
+
+/** Housekeeping on our own tables, in a transaction that sees each commit as it happens. */
+export interface Chore {
+  readonly access: 'read' | 'write';
+  /** Chores that name the same lock run one at a time, across processes. */
+  readonly lock?: 'migrations' | 'parking';
+  readonly timeoutMs: number;
+}
+
+export const NO_FINDINGS: Findings = { records: new Map(), laneHeads: new Map(), horizon: 0 };
+
+/** The SQL of one database, and how that database reports trouble. */
+export interface Dialect {
+  /** An expression for the database's clock, in epoch milliseconds. */
+  readonly now: string;
+  /** Entry `n` leads from schema version `n` to `n + 1`. A released entry never changes. */
+  readonly migrations: readonly string[];
+  table(name: Table): string;
+  hasMigrationsTable(db: Queryable): Promise<boolean>;
+  beginChore(db: Queryable, chore: Chore): Promise<void>;
+  /** Starts a transaction, or sets `savepoint` in the caller's, and takes the claims. */
+  begin(db: Queryable, opening: Opening, savepoint: string | undefined): Promise<Findings>;
+  /**
+   * Writes the closing, then commits or releases `savepoint`. Where that saves a round trip it also begins the
+   * transaction that `next` returns, without waiting for its locks, and resolves with that one's findings.
+   */
+  commit(
+    db: Queryable,
+    closing: Closing,
+    savepoint: string | undefined,
+    next: () => Opening | undefined,
+  ): Promise<Findings | undefined>;
+  /** Deletes up to `?` expired records that no parked message refers to, returning `operation` and `created_at`. */
+  forgetExpired(): string;
+  faultOf(error: unknown): 'contention' | 'lock-timeout' | 'aborted' | 'no-transaction' | undefined;
+}

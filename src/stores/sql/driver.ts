@@ -1,0 +1,50 @@
+/** Integers may arrive as text. Bytes arrive as a Buffer. */
+export type Row = Record<string, unknown>;
+export type Parameter = string | number | Uint8Array | null;
+
+export interface Queryable {
+  /** One statement, with `?` for each parameter. */
+  query(sql: string, parameters?: readonly Parameter[]): Promise<Row[]>;
+  /** Several statements in one round trip. Returns the rows of the last, where the driver can. */
+  script(sql: string): Promise<Row[]>;
+}
+
+/** Hears what really happened on a connection, whatever a handler catches or hides. */
+export interface Witness {
+  statementFailed(error: unknown): void;
+  /** The server has confirmed a COMMIT, and did not turn it into a rollback. */
+  committed(): void;
+  /** The transaction cannot go on. */
+  abort(reason: unknown): void;
+  connectionLost(error: unknown): void;
+}
+
+/** Stands between a handler and its connection. */
+export interface Guard {
+  /** Throws unless the handle may be used now, and for this statement. */
+  admit(sql?: string): void;
+  onEnd(cleanUp: () => void): void;
+}
+
+export interface Connection<Tx> extends Queryable {
+  witness: Witness | undefined;
+  readonly inTransaction: boolean;
+  /** Also resolves if no transaction is open. */
+  rollBack(): Promise<void>;
+  /** The driver's own object, asking `guard` before everything that reaches the database. */
+  handle(guard: Guard): Tx;
+  /** After this the connection refuses our statements. `discard` ends whatever is still open on it. */
+  release(discard: boolean): void;
+}
+
+/** All that the SQL core needs of a client library. */
+export interface Driver<Tx, Joinable> {
+  readonly capacity: number;
+  /** True while something else waits for what our connections hold. */
+  readonly isWanted: boolean;
+  connect(): Promise<Connection<Tx>>;
+  /** Wraps the caller's own connection. Releasing the wrapper leaves that open. */
+  adopt(tx: Joinable): Connection<Tx>;
+  /** Returns a function that lets go of whatever the driver itself opened. */
+  open(onConnectionLost: (error: unknown) => void): () => void;
+}

@@ -1,0 +1,57 @@
+import { messageOf, OncewardError } from '../../core/errors.js';
+
+// What the SQL core tells users, kept apart so that the logic reads in one piece.
+
+export const storeUnavailable = (cause: unknown): OncewardError =>
+  new OncewardError(
+    'STORE_UNAVAILABLE',
+    `The store cannot be used: ${messageOf(cause)}. It is safe to try again.`,
+    cause,
+  );
+
+export const noAnswer = (waitedMs: number): Error => new Error(`no answer within ${waitedMs} ms`);
+
+export const connectionLost = (cause: unknown): OncewardError =>
+  new OncewardError(
+    'CONNECTION_LOST',
+    `The connection was lost before the commit: ${messageOf(cause)}. Nothing was written, so it is safe to try again.`,
+    cause,
+  );
+
+export const commitUnknown = (cause: unknown): OncewardError =>
+  new OncewardError(
+    'COMMIT_UNKNOWN',
+    `The commit got no reply, and may have gone through: ${messageOf(cause)}. Repeat an operation with the same key: it runs only if it has not.`,
+    cause,
+  );
+
+export const busy = (cause: unknown): OncewardError =>
+  new OncewardError('BUSY', 'Another transaction holds a lock that this one needs. Try again shortly.', cause);
+
+export const timedOut = (timeoutMs: number): OncewardError =>
+  new OncewardError(
+    'TIMEOUT',
+    `The handler was not done after ${timeoutMs} ms, so its writes were undone. If it calls another operation, pass { tx }: without that it waits for a second connection. Otherwise raise \`timeout\`.`,
+  );
+
+export const transactionAborted = (cause: unknown): OncewardError =>
+  new OncewardError(
+    'TRANSACTION_ABORTED',
+    `The database rolled the transaction back${cause ? ` after an error that the handler caught: ${messageOf(cause)}` : ''}. Let SQL errors leave the handler, or wrap the statement in a savepoint.`,
+    cause,
+  );
+
+export const transactionEnded = (): OncewardError =>
+  new OncewardError(
+    'TRANSACTION_ENDED',
+    'This tx belongs to a transaction that has ended. Await every query inside the handler, and keep neither tx nor its statements for later.',
+  );
+
+export const notInTransaction = (cause?: unknown): OncewardError =>
+  new OncewardError(
+    'NOT_IN_TRANSACTION',
+    '{ tx } must be a connection with an open transaction, not a pool. Run BEGIN on it first, or use once.transaction().',
+    cause,
+  );
+
+export const misuse = (problem: string): OncewardError => new OncewardError('TRANSACTION_MISUSE', problem);

@@ -1,0 +1,17 @@
+/** `?, ?, ?` */
+export function marks(count: number): string {
+  return Array(count).fill('?').join(', ');
+}
+
+/** `row, row, row`, for a VALUES list. */
+export function rows(count: number, row: string): string {
+  return Array(count).fill(row).join(', ');
+}
+
+/**
+ * A subquery for `column` of the first parked message in a lane. With a plain equality PostgreSQL may walk the
+ * primary key instead of the lane index, and read every message of one long lane for each lookup of another.
+ */
+export function laneHead(parked: string, column: string, lane: string): string {
+  return `(select head.${column} from ${parked} head where head.lane between ${lane} and ${lane} order by head.lane, head.id limit 1)`;
+}

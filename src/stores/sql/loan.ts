@@ -1,0 +1,55 @@
+import type { Connection, Guard } from './driver.js';
+import { misuse, transactionEnded } from './faults.js';
+import { controlsTransaction } from './transaction-control.js';
+
+const loansByHandle = new WeakMap<object, Loan<unknown>>();
+
+/** One handler's use of a transaction. Each gets its own handle, so a late query can never land in another's. */
+export class Loan<Tx> implements Guard {
+  readonly connection: Connection<Tx>;
+  readonly tx: Tx;
+  readonly depth: number;
+  /** Calls that were given this handle as `{ tx }` and have not finished. */
+  joined = 0;
+  readonly #parent: Loan<Tx> | undefined;
+  #cleanUps: (() => void)[] | undefined;
+  #ended = false;
+
+  static of<Tx>(handle: object): Loan<Tx> | undefined {
+    return loansByHandle.get(handle) as Loan<Tx> | undefined;
+  }
+
+  constructor(connection: Connection<Tx>, parent: Loan<Tx> | undefined) {
+    this.connection = connection;
+    this.#parent = parent;
+    this.depth = (parent?.depth ?? 0) + 1;
+    this.tx = connection.handle(this);
+    loansByHandle.set(this.tx as object, this);
+  }
+
+  get isOpen(): boolean {
+    return !this.#ended && this.connection.inTransaction && (this.#parent?.isOpen ?? true);
+  }
+
+  admit(sql?: string): void {
+    if (!this.isOpen) throw transactionEnded();
+    // The statement would fall inside that call's savepoint, and vanish if the call were undone.
+    if (this.joined > 0) {
+      throw misuse('This tx is in use by an operation that was given it as { tx }. Await that call first.');
+    }
+    if (sql !== undefined && controlsTransaction(sql)) {
+      throw misuse('A handler cannot begin or end its transaction. Return to commit, and throw to roll back.');
+    }
+  }
+
+  onEnd(cleanUp: () => void): void {
+    this.#cleanUps ??= [];
+    this.#cleanUps.push(cleanUp);
+    this.#parent?.onEnd(cleanUp);
+  }
+
+  end(): void {
+    this.#ended = true;
+    for (const cleanUp of this.#cleanUps?.splice(0) ?? []) cleanUp();
+  }
+}

@@ -1,0 +1,31 @@
+import type { Chores } from './database.js';
+import { rows } from './fragments.js';
+
+/** A sighting this old belongs to a message that was purged from its queue. */
+const SIGHTING_KEEP_MS = 7 * 24 * 3600 * 1000;
+
+/** The records go and their operations' horizons rise in one transaction, so no claim sees one without the other. */
+export function prune(database: Chores, limit: number): Promise<number> {
+  const { dialect } = database;
+  return database.chore({ access: 'write' }, async (db) => {
+    const forgotten = await db.query(dialect.forgetExpired(), [limit]);
+    const horizons = new Map<number, number>();
+    for (const row of forgotten) {
+      const operation = Number(row.operation);
+      horizons.set(operation, Math.max(horizons.get(operation) ?? 0, Number(row.created_at)));
+    }
+    if (horizons.size > 0) {
+      await db.query(
+        `insert into ${dialect.table('horizons')} as known (operation, forgotten_until) values ${rows(horizons.size, '(?, ?)')}
+         on conflict (operation) do update set forgotten_until = excluded.forgotten_until
+         where known.forgotten_until < excluded.forgotten_until`,
+        // Sorted, so that two clean-ups cannot deadlock.
+        [...horizons].sort(([a], [b]) => a - b).flat(),
+      );
+    }
+    if (forgotten.length < limit) {
+      await db.query(`delete from ${dialect.table('sightings')} where seen_at < ${dialect.now} - ${SIGHTING_KEEP_MS}`);
+    }
+    return forgotten.length;
+  });
+}

@@ -1,0 +1,55 @@
+import type { Store } from '../../core/store.js';
+import { Database } from './database.js';
+import type { Dialect } from './dialect.js';
+import type { Driver } from './driver.js';
+import { migrate, migrationSql } from './migrations.js';
+import { sqlCatalog } from './parking/catalog.js';
+import { leaseParked, nextDue, renewLeases } from './parking/lease.js';
+import { sqlSightings } from './parking/sightings.js';
+import { writeParked } from './parking/write.js';
+import { prune } from './prune.js';
+
+const MIGRATION_TIMEOUT_MS = 3600 * 1000;
+
+export function sqlStore<Tx, Joinable>(driver: Driver<Tx, Joinable>, dialect: Dialect): Store<Tx, Joinable> {
+  const database = new Database(driver, dialect);
+  const users = new Set<{ onConnectionLost(error: unknown): void }>();
+  let closeDriver: (() => void) | undefined;
+  return {
+    capacity: driver.capacity,
+    schema: {
+      migrate: () =>
+        database.chore({ access: 'write', lock: 'migrations', timeoutMs: MIGRATION_TIMEOUT_MS }, (db) =>
+          migrate(db, dialect),
+        ),
+      sql: (from) => migrationSql(dialect, from),
+      check: () => database.chore({ access: 'read' }, async () => {}),
+    },
+    parking: {
+      queue: {
+        write: (name, changes) => writeParked(database, name, changes),
+        nextDue: (name) => nextDue(database, name),
+        lease: (name, request) => leaseParked(database, name, request),
+        renew: (leases, leaseMs) => renewLeases(database, leases, leaseMs),
+      },
+      sightings: sqlSightings(database),
+      catalog: sqlCatalog(database),
+    },
+    transact: (open, work) => database.transact(open, work),
+    join: (tx, opening, work) => database.join(tx, opening, work),
+    isContention: (error) => dialect.faultOf(error) === 'contention',
+    prune: (limit) => prune(database, limit),
+    attach(onConnectionLost) {
+      const user = { onConnectionLost };
+      if (users.size === 0) {
+        closeDriver = driver.open((error) => {
+          for (const each of users) each.onConnectionLost(error);
+        });
+      }
+      users.add(user);
+      return async () => {
+        if (users.delete(user) && users.size === 0) closeDriver?.();
+      };
+    },
+  };
+}

@@ -1,0 +1,39 @@
+const KEYWORD = /\b(?:begin|start|commit|end|abort|rollback|prepare)\b/i;
+
+// Where a comment, a string or a quoted name starts. Their ends are found with indexOf, which needs no stack.
+const OPENER = /--|\/\*|['"`]|(?<![\w$])\$(?:[a-z_]\w*)?\$/gi;
+const CLOSERS: Record<string, string> = { '--': '\n', '/*': '*/' };
+
+const CONTROL = /(?:^|;)\s*(?:begin|start|commit|abort|prepare\s+transaction|rollback(?!(?:\s+\w+)?\s+to\b))\b/i;
+const END = /(?:^|;)\s*end\b/i;
+const HAS_BODY = /\bcreate\b[\w\s]{0,30}\b(?:trigger|function|procedure)\b/i;
+
+/** True if a statement in `sql` would begin or end a transaction. Savepoints do neither. */
+export function controlsTransaction(sql: string): boolean {
+  if (!KEYWORD.test(sql)) return false;
+  const code = withoutText(sql);
+  return CONTROL.test(code) || (END.test(code) && !HAS_BODY.test(code));
+}
+
+function withoutText(sql: string): string {
+  let code = '';
+  let from = 0;
+  while (true) {
+    OPENER.lastIndex = from;
+    const opener = OPENER.exec(sql);
+    if (!opener) return code + sql.slice(from);
+    code += `${sql.slice(from, opener.index)} `;
+    const closer = CLOSERS[opener[0]] ?? opener[0];
+    const hasEscapes = closer === "'" && /\We$/i.test(sql.slice(Math.max(0, opener.index - 2), opener.index));
+    let end = sql.indexOf(closer, OPENER.lastIndex);
+    while (hasEscapes && end >= 0 && isEscaped(sql, end)) end = sql.indexOf(closer, end + 1);
+    if (end < 0) return code;
+    from = end + closer.length;
+  }
+}
+
+function isEscaped(sql: string, index: number): boolean {
+  let backslashes = 0;
+  while (sql[index - backslashes - 1] === '\\') backslashes++;
+  return backslashes % 2 === 1;
+}

@@ -1,0 +1,220 @@
+import { hasCode } from '../../core/errors.js';
+import type { Closing, Findings, Opening, Transaction } from '../../core/store.js';
+import { type Chore, type Dialect, NO_FINDINGS } from './dialect.js';
+import type { Connection, Queryable, Witness } from './driver.js';
+import * as faults from './faults.js';
+import { Loan } from './loan.js';
+
+export interface Plan<Tx> {
+  /** Returns the same each time. */
+  start(): Opening | Chore;
+  /** Runs before the transaction begins. */
+  checkSchema(db: Queryable): Promise<void> | undefined;
+  work(transaction: Transaction<Tx>, db: Queryable): Promise<Closing>;
+  resolve(): void;
+  reject(error: unknown): void;
+}
+
+/** Where a transaction stands among others on its connection. */
+export interface Placement<Tx> {
+  /** Set if the commit before has already begun this transaction. */
+  findings?: Findings | undefined;
+  /** What to begin along with the commit. */
+  next?: (() => Opening | undefined) | undefined;
+  /** Set inside the caller's transaction. `parent` is there if we lent the caller that transaction. */
+  joined?: { parent: Loan<Tx> | undefined } | undefined;
+}
+
+/** `broken`: the connection's state is unknown. Findings: the next transaction has begun on it. */
+export type Aftermath = 'idle' | 'broken' | Findings;
+
+export const isChore = (start: Opening | Chore): start is Chore => 'access' in start;
+
+/** Added to the deadline of our own statements, so that a short `timeout` does not take a slow store for a dead one. */
+const STORE_GRACE_MS = 5000;
+
+const noNext = (): undefined => undefined;
+
+/** One transaction from BEGIN to its answer, and what each fault on the way means. */
+export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
+  findings: Findings = NO_FINDINGS;
+  readonly #dialect: Dialect;
+  readonly #connection: Connection<Tx>;
+  readonly #plan: Plan<Tx>;
+  readonly #start: Opening | Chore;
+  readonly #placement: Placement<Tx>;
+  readonly #savepoint: string | undefined;
+  readonly #outerWitness: Witness | undefined;
+  #phase: 'begin' | 'work' | 'commit' | 'committed' | 'over' = 'begin';
+  #loan: Loan<Tx> | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #lastError: unknown;
+  /** A fault that is not the handler's. It stands even if the handler caught it. */
+  #interference: unknown;
+  #finish: (aftermath: Aftermath) => void = noNext;
+
+  constructor(dialect: Dialect, connection: Connection<Tx>, plan: Plan<Tx>, placement: Placement<Tx>) {
+    this.#dialect = dialect;
+    this.#connection = connection;
+    this.#plan = plan;
+    this.#start = plan.start();
+    this.#placement = placement;
+    this.#savepoint = placement.joined && `onceward_${placement.joined.parent?.depth ?? 0}`;
+    this.#outerWitness = connection.witness;
+  }
+
+  /** Answers the plan, and never rejects. After an abort it does not wait for the handler. */
+  run(): Promise<Aftermath> {
+    return new Promise((resolve) => {
+      this.#finish = resolve;
+      this.#connection.witness = this;
+      this.#proceed().catch((error: unknown) => this.#recover(error));
+    });
+  }
+
+  async #proceed(): Promise<void> {
+    const { findings, next = noNext } = this.#placement;
+    this.findings = findings ?? (await this.#begin());
+    this.#enter('work');
+    const closing = await this.#plan.work(this, this.#connection);
+    this.#enter('commit');
+    const nextFindings = await this.#dialect.commit(this.#connection, closing, this.#savepoint, next);
+    // PostgreSQL answers the COMMIT of a failed transaction with ROLLBACK, and raises nothing.
+    if (!this.#savepoint && this.#phase !== 'committed') throw faults.transactionAborted(this.#lastError);
+    this.#succeed(nextFindings ?? 'idle');
+  }
+
+  async #begin(): Promise<Findings> {
+    const start = this.#start;
+    this.#setDeadline(start.timeoutMs + (isChore(start) ? 0 : start.waitMs + STORE_GRACE_MS));
+    const checking = this.#plan.checkSchema(this.#connection);
+    if (checking) await checking;
+    if (!isChore(start)) return this.#dialect.begin(this.#connection, start, this.#savepoint);
+    await this.#dialect.beginChore(this.#connection, start);
+    return NO_FINDINGS;
+  }
+
+  #enter(phase: 'work' | 'commit'): void {
+    this.#assertSound();
+    this.#phase = phase;
+    // The commit gets its own time: a handler that only just made it should not end in an unknown outcome.
+    this.#setDeadline(this.#start.timeoutMs + (phase === 'commit' ? STORE_GRACE_MS : 0));
+  }
+
+  #assertSound(): void {
+    if (this.#phase === 'over' || this.#placement.joined?.parent?.isOpen === false) throw faults.transactionEnded();
+    if (this.#interference) throw this.#interference;
+    if (!this.#connection.inTransaction) throw faults.transactionAborted(this.#lastError);
+  }
+
+  async lend<T>(use: (tx: Tx) => T): Promise<Awaited<T>> {
+    this.#assertSound();
+    if (this.#loan) this.#timer?.refresh();
+    const loan = new Loan(this.#connection, this.#placement.joined?.parent);
+    this.#loan = loan;
+    let failure: unknown;
+    try {
+      return await use(loan.tx);
+    } catch (error) {
+      failure = error;
+      throw error;
+    } finally {
+      loan.end();
+      // Committing now could keep that call's record without its writes.
+      if (loan.joined > 0) this.abort(failure ?? faults.misuse('A call with { tx } was still running. Await it.'));
+    }
+  }
+
+  statementFailed(error: unknown): void {
+    const fault = this.#dialect.faultOf(error);
+    const isImpatient = !isChore(this.#start) && this.#start.patienceMs !== undefined;
+    if (fault !== 'aborted') this.#lastError = error;
+    if (fault === 'contention') this.#interference ??= error;
+    if (fault === 'lock-timeout' && isImpatient) this.#interference ??= faults.busy(error);
+    this.#outerWitness?.statementFailed(error);
+  }
+
+  committed(): void {
+    if (this.#phase === 'commit' && !this.#savepoint) this.#phase = 'committed';
+    else this.abort(faults.misuse('The transaction was committed while a handler was still running in it.'));
+  }
+
+  connectionLost(error: unknown): void {
+    this.#abortWith(this.#cutOff(error));
+    this.#outerWitness?.connectionLost(error);
+  }
+
+  abort(reason: unknown): void {
+    this.#abortWith(reason);
+    this.#outerWitness?.abort(reason);
+  }
+
+  #abortWith(reason: unknown): void {
+    if (this.#phase === 'committed') this.#succeed('broken');
+    else this.#fail(reason, 'broken');
+  }
+
+  #setDeadline(afterMs: number): void {
+    if (this.#savepoint) return;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => {
+      const isHandlers = this.#phase === 'work' && !isChore(this.#start);
+      this.abort(isHandlers ? faults.timedOut(afterMs) : this.#cutOff(faults.noAnswer(afterMs)));
+    }, afterMs);
+  }
+
+  #cutOff(cause: unknown): unknown {
+    if (this.#phase === 'begin' || isChore(this.#start)) return faults.storeUnavailable(cause);
+    return this.#phase === 'work' || this.#savepoint ? faults.connectionLost(cause) : faults.commitUnknown(cause);
+  }
+
+  async #recover(error: unknown): Promise<void> {
+    if (this.#phase === 'over') return;
+    // By now the connection may be serving somebody else.
+    if (this.#placement.joined?.parent?.isOpen === false) return this.#fail(error, 'idle');
+    const savepoint = this.#savepoint;
+    try {
+      if (savepoint)
+        await this.#connection.script(`rollback to savepoint ${savepoint}; release savepoint ${savepoint}`);
+      else await this.#connection.rollBack();
+    } catch (rollbackError) {
+      // A savepoint that could not be set cannot be rolled back to either.
+      if (savepoint && this.#phase === 'begin') return this.#fail(this.#explain(error), 'idle');
+      return this.abort(this.#cutOff(this.#lastError ?? rollbackError));
+    }
+    // Asked only now, when every earlier reply is in: the error may have been the next transaction's.
+    if (this.#phase === 'committed') return this.#succeed('idle');
+    // A connection that cannot even begin may be to a server that has become read-only.
+    const explained = this.#explain(error);
+    this.#fail(explained, hasCode(explained, 'STORE_UNAVAILABLE') ? 'broken' : 'idle');
+  }
+
+  #explain(error: unknown): unknown {
+    if (hasCode(error, 'SCHEMA_MISSING', 'SCHEMA_TOO_NEW')) return error;
+    if (isChore(this.#start)) return faults.storeUnavailable(error);
+    if (this.#interference) return this.#interference;
+    const fault = this.#dialect.faultOf(error);
+    if (fault === 'aborted') return faults.transactionAborted(this.#lastError);
+    if (this.#phase !== 'begin') return error;
+    if (fault === 'no-transaction') return faults.notInTransaction(error);
+    return fault === 'lock-timeout' ? faults.busy(error) : faults.storeUnavailable(error);
+  }
+
+  #succeed(aftermath: Aftermath): void {
+    if (this.#end(aftermath)) this.#plan.resolve();
+  }
+
+  #fail(error: unknown, aftermath: Aftermath): void {
+    if (this.#end(aftermath)) this.#plan.reject(error);
+  }
+
+  #end(aftermath: Aftermath): boolean {
+    if (this.#phase === 'over') return false;
+    this.#phase = 'over';
+    clearTimeout(this.#timer);
+    this.#loan?.end();
+    if (this.#connection.witness === this) this.#connection.witness = this.#outerWitness;
+    this.#finish(aftermath);
+    return true;
+  }
+}
