@@ -28,6 +28,7 @@ export interface OnceOptions<Tx, Joinable> extends Timing {
   cleanup?: Duration | false | undefined;
 }
 
+type Consumable = Source | AsyncIterable<IterableItem> | Iterable<IterableItem>;
 type AnyOperation = Operation<never, unknown>;
 
 /** Picks the operation for a decoded message. A message that gets none is parked. */
@@ -41,18 +42,19 @@ export interface Once<Tx, Joinable = Tx> {
   /** What `migrate` would run on a database at version `from` (default: an empty one). */
   migrationSql(options?: { from?: number }): string;
   /** Defines an operation whose writes through `tx` happen exactly once per key. */
-  atomic<Input, Value = undefined, Raw = Input>(
+  atomic<Input, Value = undefined, Raw = Input, Stored = unknown>(
     name: string,
-    definition: AtomicDefinition<Input, Value, Tx, Raw>,
+    definition: AtomicDefinition<Input, Value, Tx, Raw, Stored>,
   ): Operation<Raw, Value, Joinable>;
   /** A plain transaction on the same store. It commits when `work` returns, and is not retried. */
   transaction<T>(work: (tx: Tx) => T, options?: Pick<Timing, 'timeout'>): Promise<Awaited<T>>;
   /** Resolves once the consumer is subscribed. */
   consume<Message = unknown>(
-    source: Source | AsyncIterable<IterableItem> | Iterable<IterableItem>,
-    target: AnyOperation | Router<Message>,
+    source: Consumable,
+    route: Router<Message>,
     options?: ConsumeOptions<Message>,
   ): Promise<Consumer>;
+  consume(source: Consumable, operation: AnyOperation, options?: ConsumeOptions): Promise<Consumer>;
   /** Stops consumers and clean-up, and waits for calls in progress. A pool that you passed in stays open. */
   close(): Promise<void>;
 }
@@ -128,7 +130,11 @@ export function createOnce<Tx, Joinable = Tx>(options: OnceOptions<Tx, Joinable>
     };
   }
 
-  const consume: Once<Tx, Joinable>['consume'] = async (from, given, consumeOptions = {}) => {
+  async function consume(
+    from: Consumable,
+    given: AnyOperation | Router<never>,
+    consumeOptions: ConsumeOptions = {},
+  ): Promise<Consumer> {
     if (closing) throw closedError();
     const target = toTarget(given);
     const host = { application, store, limits, reporter, solitude };
@@ -137,7 +143,7 @@ export function createOnce<Tx, Joinable = Tx>(options: OnceOptions<Tx, Joinable>
     consumers.add(starting);
     starting.then(({ done }) => done).then(forget, forget);
     return starting;
-  };
+  }
 
   async function close(): Promise<void> {
     await Promise.allSettled([...consumers].map(async (starting) => (await starting).stop()));
@@ -163,7 +169,7 @@ export function createOnce<Tx, Joinable = Tx>(options: OnceOptions<Tx, Joinable>
   };
 }
 
-function toSource(from: Parameters<Once<never>['consume']>[0], target: Target, { name }: ConsumeOptions): Source {
+function toSource(from: Consumable, target: Target, { name }: ConsumeOptions): Source {
   if (typeof from === 'object' && from !== null) {
     // A string is iterable too, and so is left out here.
     if (Symbol.asyncIterator in from || Symbol.iterator in from) {

@@ -55,7 +55,7 @@ export function iterableSource(name: string, items: AsyncIterable<IterableItem> 
         (error: unknown) => receiver.ended(error ?? new Error('The iterable threw.')),
       );
       return {
-        async cancel() {
+        async windDown() {
           isCancelled = true;
         },
         async close() {

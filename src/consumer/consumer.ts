@@ -79,8 +79,8 @@ export async function startConsumer(
   const stopped = stopRequested.then(async (timeoutMs) => {
     stopper.abort();
     const deadline = setTimeout(() => lanes.abandon(), timeoutMs);
-    await feed.cancel();
-    await Promise.all([intake.inHand.atMost(0), retrying]);
+    await Promise.all([feed.windDown(), retrying]);
+    await intake.inHand.atMost(0);
     clearTimeout(deadline);
     await Promise.all([feed.close(), intake.bookkeeping.atMost(0)]);
   });

@@ -50,9 +50,9 @@ export class Feed {
   }
 
   /** For after `stopping` has aborted. */
-  async cancel(): Promise<void> {
+  async windDown(): Promise<void> {
     await this.#watching;
-    await this.#link?.subscription.cancel();
+    await this.#link?.subscription.windDown();
   }
 
   async close(): Promise<void> {

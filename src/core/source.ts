@@ -33,9 +33,9 @@ export interface Receiver {
 }
 
 export interface Subscription {
-  /** Stops deliveries; acknowledgements still get through. Never rejects. */
-  cancel(): Promise<void>;
-  /** Sends the last acknowledgements and lets go of the rest. Never rejects. */
+  /** The consumer is about to stop. From now on, no more may arrive than fit in `prefetch`. Never rejects. */
+  windDown(): Promise<void>;
+  /** Ends deliveries at once, sends the last acknowledgements and lets go of the rest. Never rejects. */
   close(): Promise<void>;
 }
 

@@ -22,7 +22,7 @@ export interface Timing {
   wait?: Duration | undefined;
 }
 
-interface Identity<Input, Value, Raw> extends Timing {
+interface Identity<Input, Value, Raw, Stored> extends Timing {
   /** Any Standard Schema. The handler gets its output. */
   input?: StandardSchemaV1<Raw, Input>;
   /** The business key. Without it a delivery's key is the producer's message id. */
@@ -31,7 +31,7 @@ interface Identity<Input, Value, Raw> extends Timing {
   orderBy?: (input: Input, delivery: Envelope) => MaybeKey;
   /** What must be equal for a repeat not to be a conflict, picked before the schema runs. Default: the whole input. */
   fingerprint?: false | ((input: NoInfer<Raw>) => unknown);
-  codec?: Codec<Value>;
+  codec?: Codec<Value, Stored>;
 }
 
 interface OneAtATime<Input, Value, Tx> {
@@ -49,7 +49,7 @@ interface ManyAtATime<Input, Value, Tx> {
   group?: never;
 }
 
-export type AtomicDefinition<Input, Value, Tx, Raw = Input> = Identity<Input, Value, Raw> &
+export type AtomicDefinition<Input, Value, Tx, Raw = Input, Stored = unknown> = Identity<Input, Value, Raw, Stored> &
   (OneAtATime<Input, Value, Tx> | ManyAtATime<Input, Value, Tx>);
 
 export interface TimingMs {

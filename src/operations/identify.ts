@@ -28,21 +28,26 @@ export function identify(spec: Spec, given: unknown, envelope: Envelope, key?: K
   const whole = pick === undefined ? fingerprint(raw, limits) : null;
   // A schema may fill in its argument, and `pick` must see the input as it came.
   return andThen(validate(spec, pick && definition.input ? snapshot(raw) : raw), (input) => {
-    const parts = keyParts('key', key ?? keyOf(spec, input, envelope), limits);
+    const parts = keyParts('key', key === undefined ? keyOf(spec, input, envelope) : key, limits);
     const order = ask(spec, 'orderBy', () => definition.orderBy?.(input, envelope)) ?? undefined;
     return {
       id: recordId(spec.application, spec.name, parts),
       key: parts,
       orderBy: order === undefined ? undefined : keyParts('orderBy value', order, limits),
-      fingerprint: pick
-        ? fingerprint(
-            ask(spec, 'fingerprint', () => pick(raw)),
-            limits,
-          )
-        : whole,
+      fingerprint: pick ? narrowedFingerprint(spec, pick, raw) : whole,
       input,
     };
   });
+}
+
+function narrowedFingerprint(spec: Spec, pick: (raw: unknown) => unknown, raw: unknown): Digest {
+  const part = ask(spec, 'fingerprint', () => pick(raw));
+  if (part !== undefined) return fingerprint(part, spec.limits);
+  // A misspelt field would make every input equal, and drop a changed amount in silence.
+  throw new OncewardError(
+    'INVALID_INPUT',
+    `The fingerprint function of '${spec.name}' returned undefined. If that field is optional, return it in an array.`,
+  );
 }
 
 function keyOf(spec: Spec, input: unknown, envelope: Envelope): unknown {

@@ -40,7 +40,12 @@ function isGarbled(value: unknown): boolean {
 
 function toText(value: unknown): string {
   if (Buffer.isBuffer(value)) return isUtf8(value) ? value.toString() : `base64:${value.toString('base64')}`;
-  return typeof value === 'object' ? JSON.stringify(value) : String(value);
+  try {
+    return typeof value === 'object' ? JSON.stringify(value) : String(value);
+  } catch {
+    // A throw here would close the channel, again at each redelivery.
+    return '(nested too deeply)';
+  }
 }
 
 function toDate(timestamp: number | undefined): Date | undefined {

@@ -1,7 +1,8 @@
-import { type Channel, connect, type Options, type SocketOptions } from 'amqplib';
+import { type Channel, type ConsumeMessage, connect, type Options, type SocketOptions } from 'amqplib';
 import { OncewardError } from '../../core/errors.js';
 import { checkedName } from '../../core/options.js';
 import type { Receiver, Source, Subscription } from '../../core/source.js';
+import { Acks } from './acks.js';
 import { toEnvelope } from './envelope.js';
 
 export interface RabbitSourceOptions {
@@ -18,7 +19,7 @@ export interface RabbitSourceOptions {
 }
 
 const CONNECT_TIMEOUT_MS = 10_000;
-/** How long to wait for a broker that has gone silent to confirm a cancel or a close. */
+/** How long to wait for a broker that has gone silent to answer when we leave. */
 const FAREWELL_MS = 5000;
 
 export function rabbitSource(options: RabbitSourceOptions): Source {
@@ -52,6 +53,7 @@ async function subscribe(options: RabbitSourceOptions, receiver: Receiver): Prom
   /** A request in flight when the connection drops is never answered. */
   const farewell = (request: () => Promise<unknown>): Promise<void> =>
     new Promise((resolve) => {
+      if (hangUp.signal.aborted) return resolve();
       const timer = setTimeout(() => hangUp.abort(), FAREWELL_MS);
       const finish = (): void => {
         clearTimeout(timer);
@@ -68,29 +70,25 @@ async function subscribe(options: RabbitSourceOptions, receiver: Receiver): Prom
     channel.on('error', lose).on('close', () => process.nextTick(lose));
     await setup?.(channel);
     await channel.prefetch(receiver.prefetch);
-    const { consumerTag } = await channel.consume(
-      queue,
-      (message) => {
-        if (!message) return lose(new Error('The broker cancelled the consumer; its queue may have been deleted'));
-        receiver.deliver({
-          envelope: toEnvelope(message),
-          body: message.content,
-          redelivered: message.fields.redelivered,
-          ack() {
-            try {
-              if (isOpen) channel.ack(message);
-            } catch {
-              // The channel is closing, and the broker will deliver the message again.
-            }
-          },
-        });
-      },
-      { ...consumeOptions, noAck: false },
-    );
+    const acks = new Acks(channel);
+    const onMessage = (message: ConsumeMessage | null): void => {
+      if (!message) lose(new Error('The broker cancelled the consumer; its queue may have been deleted'));
+      if (!message || !isOpen) return;
+      const ack = acks.expect(message);
+      const { content: body, fields } = message;
+      receiver.deliver({ envelope: toEnvelope(message), body, redelivered: fields.redelivered, ack });
+    };
+    await channel.consume(queue, onMessage, { ...consumeOptions, noAck: false });
     return {
-      cancel: () => farewell(() => channel.cancel(consumerTag)),
+      // Not basic.cancel: that hands a single active consumer's queue to the next, which would overtake what is
+      // still in hand here. Without acknowledgements the broker stops by itself, at the prefetch limit.
+      windDown() {
+        acks.isWithholding = true;
+        return farewell(() => channel.checkQueue(queue));
+      },
       async close() {
         isOpen = false;
+        acks.flush();
         // The channel first: a connection's close can overtake acknowledgements that are still buffered.
         await farewell(() => channel.close());
         await farewell(() => connection.close());

@@ -4,9 +4,10 @@ const KEYWORD = /\b(?:begin|start|commit|end|abort|rollback|prepare)\b/i;
 const OPENER = /--|\/\*|['"`]|(?<![\w$])\$(?:[a-z_]\w*)?\$/gi;
 const CLOSERS: Record<string, string> = { '--': '\n', '/*': '*/' };
 
-const CONTROL = /(?:^|;)\s*(?:begin|start|commit|abort|prepare\s+transaction|rollback(?!(?:\s+\w+)?\s+to\b))\b/i;
-const END = /(?:^|;)\s*end\b/i;
-const HAS_BODY = /\bcreate\b[\w\s]{0,30}\b(?:trigger|function|procedure)\b/i;
+// A `*/` that is left over ends one of PostgreSQL's nested comments, so a statement may follow.
+const CONTROL = /(?:^|;|\*\/)\s*(?:begin|start|commit|abort|prepare\s+transaction|rollback(?!(?:\s+\w+)?\s+to\b))\b/i;
+const END = /(?:^|;|\*\/)\s*end\b/i;
+const HAS_BODY = /\bcreate\s+(?:temp\w*\s+)?trigger\b|\bbegin\s+atomic\b/i;
 
 /** True if a statement in `sql` would begin or end a transaction. Savepoints do neither. */
 export function controlsTransaction(sql: string): boolean {

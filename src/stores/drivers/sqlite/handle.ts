@@ -7,17 +7,18 @@ type Method = (...args: unknown[]) => unknown;
 /** The database as handlers see it: the same, except that `guard` is asked before each call on it or its statements. */
 export function guardedDatabase(db: Database, guard: Guard, onError: (error: unknown) => void): Database {
   function guarded<T extends Database | Statement>(object: T): T {
-    const proxy: T = new Proxy(object, {
-      get(target, property): unknown {
+    // Over a stand-in, since a proxy may not replace a read-only property of its target, such as `database`.
+    const proxy: T = new Proxy(Object.create(Object.getPrototypeOf(object)), {
+      get(_, property): unknown {
         if (property === 'database') return handle;
-        const member: unknown = Reflect.get(target, property);
+        const member: unknown = Reflect.get(object, property);
         if (typeof member !== 'function' || property === 'constructor') return member;
         return (...args: unknown[]): unknown => {
-          const result = call(target, property, member as Method, args);
+          const result = call(object, property, member as Method, args);
           if (property === 'prepare') return guarded(result as Statement);
           // An open iterator keeps the connection busy, and would block both commit and rollback.
           if (property === 'iterate') guard.onEnd(() => (result as Iterator<unknown>).return?.());
-          return result === target ? proxy : result;
+          return result === object ? proxy : result;
         };
       },
     });

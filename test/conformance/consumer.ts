@@ -1,0 +1,211 @@
+import { Rejection } from 'onceward';
+import { expect, test } from 'vitest';
+import { setUp } from '../support/databases.js';
+import { mailbox } from '../support/mailbox.js';
+import { events, eventually, range, signal } from '../support/waiting.js';
+
+export function consumerSuite(harness, mode) {
+  /** Ids are like `a1`, for the first message of account `a`. Those in `broken` fail. */
+  async function start(options) {
+    const context = await setUp(harness, mode, options);
+    const broken = new Set();
+    const definition = {
+      orderBy: (m) => m.id[0],
+      async handle(m, { tx }) {
+        await context.book(tx, m.id);
+        if (broken.has(m.id) && !m.isCorrected) throw new Error(`bug \0 in ${m.id}`);
+      },
+    };
+    async function consume(on = context.once, consumeOptions = { retry: { attempts: 1 } }) {
+      const box = mailbox();
+      const consumer = await on.consume(box, context.define(definition, on), consumeOptions);
+      return { box, consumer, send: (...ids) => Promise.all(ids.map((id) => box.send({ id }))) };
+    }
+    const states = async () => (await context.parked()).map(({ key, state }) => `${key} ${state}`);
+    const drained = () => eventually(async () => expect(await states()).toEqual([]));
+    const lane = async (name) => (await context.ledger()).filter((id) => id[0] === name);
+    return { ...context, broken, definition, consume, states, drained, lane };
+  }
+
+  test('a delivery is acknowledged only after its outcome has committed', async () => {
+    const { define, once, book, ledger } = await start();
+    const [written, finish] = [signal(), signal()];
+    const box = mailbox();
+    async function handle(m, { tx }) {
+      await book(tx, m.id);
+      if (m.id === 'refused') throw new Rejection('no');
+      written.fire();
+      await finish;
+    }
+    await once.consume(box, define({ handle }));
+    const acked = box.send({ id: 'a' });
+    await written;
+    expect([box.acked, await ledger()]).toEqual([[], []]);
+    finish.fire();
+    await acked;
+    expect(await ledger()).toEqual(['a']);
+    await Promise.all([box.send({ id: 'a' }), box.send({ id: 'refused' })]);
+    expect([await ledger(), (await once.admin.parked.list()).items]).toEqual([['a'], []]);
+  });
+
+  test('ids past 2^53 stay apart', async () => {
+    const { define, once, ledger } = await start();
+    const bodies = ['{"id":9007199254740992}', '{"id":9007199254740993}', '\uFEFF{ "id": 9007199254740993 }\r\n'];
+    await (await once.consume(bodies, define())).done;
+    expect((await ledger()).sort()).toEqual(['9007199254740992', '9007199254740993']);
+  });
+
+  test('a failure is retried from the store with growing waits, and holds back its own lane only', async () => {
+    const { consume, once, broken, lane, drained } = await start();
+    const retries = events('deferred', ({ reason }) => reason === 'failed');
+    broken.add('a2');
+    const { send } = await consume(once, { retry: { minDelay: '8ms', maxDelay: '32ms', attempts: 1000 } });
+    await send('a1', 'a2', 'a3', 'b1', 'a4', 'b2');
+    await send('a5', 'b3');
+    await retries.reach(5);
+    expect([await lane('a'), await lane('b')]).toEqual([['a1'], ['b1', 'b2', 'b3']]);
+    for (const [index, most] of [8, 16, 32, 32, 32].entries()) {
+      expect(retries.seen[index].attempts).toBe(index + 1);
+      expect(retries.seen[index].retryInMs).toBeGreaterThanOrEqual(most / 2);
+      expect(retries.seen[index].retryInMs).toBeLessThanOrEqual(most);
+    }
+    broken.clear();
+    await send('a6');
+    await drained();
+    expect(await lane('a')).toEqual(['a1', 'a2', 'a3', 'a4', 'a5', 'a6']);
+  });
+
+  test.each(['retry', 'discard'])(
+    'after its last attempt it holds its lane, across a restart, until a %s',
+    async (action) => {
+      const { consume, once, replica, broken, lane, states, parked, drained } = await start();
+      const gaveUp = events('parked');
+      broken.add('a1');
+      const before = await consume(once, { retry: { attempts: 3, minDelay: 1 } });
+      await before.send('a1', 'a2');
+      await gaveUp.reach(1);
+      await before.consumer.stop();
+
+      const after = await consume(replica());
+      await after.send('a3', 'b1');
+      expect(await states()).toEqual(['a1 parked', 'a2 held', 'a3 held']);
+      const [head, follower] = await parked();
+      expect(head).toMatchObject({ reason: 'failed', attempts: 3, orderBy: ['a'], error: { message: 'bug \0 in a1' } });
+      expect(follower.heldBy).toBe(head.id);
+
+      broken.clear();
+      await once.admin.parked.retry(follower.id);
+      await once.admin.parked[action](head.id);
+      await drained();
+      expect(await lane('a')).toEqual(action === 'retry' ? ['a1', 'a2', 'a3'] : ['a2', 'a3']);
+    },
+  );
+
+  test('a replica that was already running honours another’s hold', async () => {
+    const { consume, replica, broken, states } = await start();
+    const [active, standby] = [await consume(), await consume(replica())];
+    await standby.send('a0');
+    broken.add('a1');
+    await active.send('a1');
+    await standby.send('a2');
+    expect(await states()).toEqual(['a1 parked', 'a2 held']);
+  });
+
+  test('a parked message that is sent again after the fix runs once, and frees its lane', async () => {
+    const { consume, broken, lane, drained } = await start();
+    const { send } = await consume();
+    broken.add('a1');
+    await send('a1', 'a2');
+    broken.clear();
+    await send('a3', 'a1', 'a4');
+    await drained();
+    expect(await lane('a')).toEqual(['a1', 'a2', 'a3', 'a4']);
+  });
+
+  test('a corrected message runs, and the one that failed becomes a conflict', async () => {
+    const { consume, broken, lane, parked } = await start();
+    const { send, box } = await consume();
+    broken.add('a1');
+    await send('a1', 'a2');
+    await box.send({ id: 'a1', isCorrected: true });
+    await eventually(async () => expect(await parked()).toMatchObject([{ key: ['a1'], reason: 'conflict' }]));
+    expect(await lane('a')).toEqual(['a1', 'a2']);
+  });
+
+  test('a long held lane drains in order, past a second failure, while more arrives', async () => {
+    const { consume, once, broken, lane, parked, drained } = await start();
+    const { send } = await consume();
+    const ids = range(700).map((n) => `a${n}`);
+    broken.add('a0').add('a300');
+    await send(...ids.slice(0, 600));
+    for (const [stuck, arriving] of [
+      ['a0', []],
+      ['a300', ids.slice(600)],
+    ]) {
+      await eventually(async () => expect((await parked())[0]).toMatchObject({ key: [stuck], state: 'parked' }));
+      expect(await lane('a')).toEqual(ids.slice(0, ids.indexOf(stuck)));
+      broken.delete(stuck);
+      await once.admin.parked.retry((await parked())[0].id);
+      for (const id of arriving) await send(id);
+    }
+    await drained();
+    expect(await lane('a')).toEqual(ids);
+  });
+
+  test('a routing function picks the operation, and order holds across operations', async () => {
+    const { define, definition, once, broken, lane, parked, states } = await start();
+    const ops = { open: define(definition, once, 'open'), close: define(definition, once, 'close') };
+    const box = mailbox();
+    await once.consume(box, (_, { topic }) => ops[topic], { name: 'events', retry: { attempts: 1 } });
+    broken.add('a3');
+    const topics = ['open', 'close', 'open', 'close'];
+    await Promise.all(topics.map((topic, index) => box.send({ id: `a${index + 1}` }, { topic })));
+    expect([await lane('a'), await states()]).toEqual([
+      ['a1', 'a2'],
+      ['a3 parked', 'a4 held'],
+    ]);
+    await box.send({ id: 'b1' }, { topic: 'unheard of' });
+    expect((await parked()).at(-1).reason).toBe('unroutable');
+  });
+
+  test('a busy delivery is kept, never acknowledged, and runs if the holder fails', async () => {
+    const { define, consume, replica, lane } = await start({ wait: '20ms' });
+    const [started, fail] = [signal(), signal()];
+    async function hold() {
+      started.fire();
+      await fail;
+      throw new Error('holder');
+    }
+    const { send, box } = await consume();
+    const holder = define({ handle: hold }, replica())({ id: 'a1' });
+    await started;
+    const busy = events('outcome', ({ status }) => status === 'busy');
+    const acked = send('a1', 'a2');
+    await busy.reach(3);
+    expect(box.acked).toEqual([]);
+    fail.fire();
+    await expect(holder).rejects.toThrow('holder');
+    await acked;
+    expect(await lane('a')).toEqual(['a1', 'a2']);
+  });
+
+  test('stop finishes what is in hand', async () => {
+    const { define, once, book, ledger } = await start();
+    const [started, finish] = [signal(), signal()];
+    async function handle(m, { tx }) {
+      started.fire();
+      await finish;
+      await book(tx, m.id);
+    }
+    const box = mailbox();
+    const consumer = await once.consume(box, define({ handle, orderBy: () => 1 }), { prefetch: 20 });
+    for (const id of range(30)) box.send({ id });
+    await started;
+    await new Promise(setImmediate);
+    const stopping = consumer.stop();
+    await new Promise(setImmediate);
+    finish.fire();
+    await stopping;
+    expect([await ledger(), box.acked.length]).toEqual([range(20).map(String), 20]);
+  });
+}

@@ -1,0 +1,138 @@
+import { Rejection } from 'onceward';
+import { expect, test } from 'vitest';
+import { testIf } from '../support/capabilities.js';
+import { setUp } from '../support/databases.js';
+import { coded, range, signal } from '../support/waiting.js';
+
+export function joinedSuite(harness, mode) {
+  async function start(options) {
+    const context = await setUp(harness, mode, options);
+    const op = context.define({
+      async handle(m, { tx }) {
+        await context.book(tx, m.id);
+        if (m.throws) throw new Error('boom');
+        if (m.rejects) throw new Rejection('no');
+        return m.id;
+      },
+    });
+    return { ...context, op };
+  }
+
+  test('the outcome is provisional until the caller commits', async () => {
+    const { op, begin, ledger } = await start();
+    for (const how of ['rollback', 'commit']) {
+      const { tx, end } = await begin();
+      expect(await op.attempt({ id: 'a' }, { tx })).toEqual({ status: 'applied', value: 'a' });
+      expect(await op.attempt({ id: 'a' }, { tx })).toEqual({ status: 'replayed', value: 'a' });
+      expect(await ledger()).toEqual([]);
+      await end(how);
+    }
+    expect(await op.attempt({ id: 'a' })).toEqual({ status: 'replayed', value: 'a' });
+    expect(await ledger()).toEqual(['a']);
+  });
+
+  test.each(['its own', 'ours'])(
+    'a throw or a Rejection undoes that call alone, in a transaction of %s',
+    async (whose) => {
+      const { op, once, begin, book, ledger } = await start();
+      async function work(tx) {
+        await book(tx, 'before');
+        const inputs = [{ id: 'a' }, { id: 'b', throws: true }, { id: 'c', rejects: true }, { id: 'd' }, { id: 'a' }];
+        const results = await Promise.allSettled(inputs.map((input) => op.attempt(input, { tx })));
+        expect(results.map(({ value }) => value?.status)).toEqual([
+          'applied',
+          undefined,
+          'rejected',
+          'applied',
+          'replayed',
+        ]);
+        await book(tx, 'after');
+      }
+      if (whose === 'ours') await once.transaction(work);
+      else await begin().then(({ tx, end }) => work(tx).then(() => end('commit')));
+      expect(await ledger()).toEqual(['before', 'a', 'd', 'after']);
+      expect((await op.attempt({ id: 'b' })).status).toBe('applied');
+      expect(await op.attempt({ id: 'c', rejects: true })).toMatchObject({ status: 'rejected', replayed: true });
+    },
+  );
+
+  test('a handler can call another operation, and both commit or neither', async () => {
+    const { op, define, once, ledger } = await start();
+    const outer = define(
+      {
+        async handle(m, { tx }) {
+          await op({ id: m.id }, { tx });
+          if (m.throws) throw new Error('boom');
+        },
+      },
+      once,
+      'outer',
+    );
+    await expect(outer({ id: 0, throws: true })).rejects.toThrow('boom');
+    expect(await ledger()).toEqual([]);
+    await Promise.all(range(20).map((id) => outer({ id })));
+    await once.transaction((tx) => outer({ id: 20 }, { tx }));
+    expect((await op.attempt({ id: 0 })).status).toBe('replayed');
+    expect(await ledger()).toHaveLength(21);
+  });
+
+  test('anything but an open transaction is refused', async () => {
+    const { op, once, notTransactions, ledger, count } = await start();
+    for (const tx of await notTransactions()) {
+      await expect(op({ id: 'a' }, { tx })).rejects.toMatchObject(coded('NOT_IN_TRANSACTION'));
+    }
+    const { ended } = await once.transaction((tx) => ({ ended: tx }));
+    await expect(op({ id: 'a' }, { tx: ended })).rejects.toMatchObject(coded('TRANSACTION_ENDED'));
+    expect([await ledger(), await count('onceward_records')]).toEqual([[], 0]);
+  });
+
+  test('a call that is not awaited cannot leave its record without its writes', async () => {
+    const { define, once, book, ledger, count } = await start();
+    const [started, carryOn] = [signal(), signal()];
+    const slow = define(
+      {
+        async handle(m, { tx }) {
+          started.fire();
+          await carryOn;
+          await book(tx, m.id);
+        },
+      },
+      once,
+      'slow',
+    );
+    let forgotten: Promise<unknown>;
+    const careless = once.transaction(async (tx) => {
+      forgotten = slow({ id: 'a' }, { tx });
+      await started;
+      await expect(book(tx, 'beside it')).rejects.toMatchObject(coded('TRANSACTION_MISUSE'));
+    });
+    await expect(careless).rejects.toMatchObject({
+      code: 'TRANSACTION_MISUSE',
+      message: expect.stringContaining('Await it'),
+    });
+    carryOn.fire();
+    await expect(forgotten).rejects.toMatchObject({ name: 'OncewardError' });
+    expect([await ledger(), await count('onceward_records')]).toEqual([[], 0]);
+  });
+
+  testIf(harness.capabilities.parallelWrites)('busy leaves the caller’s transaction usable', async () => {
+    const { op, begin, book, ledger } = await start({ wait: '50ms' });
+    const [holder, other] = [await begin(), await begin()];
+    await op({ id: 'a' }, { tx: holder.tx });
+    expect(await op.attempt({ id: 'a' }, { tx: other.tx })).toEqual({ status: 'busy' });
+    await holder.end('rollback');
+    await book(other.tx, 'still usable');
+    await other.end('commit');
+    expect(await ledger()).toEqual(['still usable']);
+  });
+
+  testIf(harness.capabilities.errorAbortsTransaction)('a caught SQL error fails that call alone', async () => {
+    const { define, once, sql, book, ledger, count } = await start();
+    const op = define({ handle: (_, { tx }) => sql(tx, 'select 1 / 0').catch(() => {}) }, once, 'swallows');
+    await once.transaction(async (tx) => {
+      await expect(op({ id: 'a' }, { tx })).rejects.toMatchObject(coded('TRANSACTION_ABORTED'));
+      await book(tx, 'kept');
+    });
+    expect([await ledger(), await count('onceward_records')]).toEqual([['kept'], 0]);
+  });
+}

@@ -1,0 +1,46 @@
+import { createHash } from 'node:crypto';
+import { expect, test } from 'vitest';
+import { setUp, sqliteHarness } from '../support/databases.js';
+import { mailbox } from '../support/mailbox.js';
+
+// Users' databases hold these. The expected values are spelt out from docs/formats.md, and must never change.
+
+const sha = (text) => createHash('sha256').update(text).digest('hex').slice(0, 32);
+
+test('a record is stored as documented', async () => {
+  const { define, outside } = await setUp(sqliteHarness);
+  const value = { at: new Date(0), bytes: Buffer.from('hi'), n: 1n };
+  await define({ key: () => ['é😀', 42], handle: () => value })({
+    b: [1.5, 2n, null, undefined, true, false],
+    a: new Map([['k', new Set([new Date(5), Buffer.from('x')])]]),
+    c: undefined,
+    d: ['\ud800', new URL('http://a/')],
+  });
+  const [record] = await outside(
+    'select id, operation, fingerprint, cast(result as text) as result from onceward_records',
+  );
+  expect(record).toEqual({
+    id: sha('4:shop4:book3:é😀2:42'),
+    operation: Number.parseInt(sha('4:shop4:book').slice(0, 12), 16),
+    fingerprint: sha(`{s1:aMs1:kSbUint8Array:${sha('x')}d5;]]s1:b[n1.5;i2;zutf]s1:d[j"\\ud800"cs9:http://a/]}`),
+    result: 'v[{"at":1,"bytes":2,"n":5},["Date","1970-01-01T00:00:00.000Z"],["Buffer",3],[4],"aGk=",["BigInt","1"]]',
+  });
+});
+
+test('a parked message is stored as documented', async () => {
+  const { define, once, outside } = await setUp(sqliteHarness);
+  const box = mailbox();
+  const op = define({ orderBy: () => 'acct', handle: () => Promise.reject('text') });
+  await once.consume(box, op, { name: 'q', retry: { attempts: 1 } });
+  await box.send('{"id":"a"}', { id: 'm', headers: { b: '2', a: '1' }, timestamp: new Date(1000) });
+  const [row] = await outside('select * from onceward_parked');
+  const described = '["m",null,"1970-01-01T00:00:01.000Z",[["a","1"],["b","2"]]]';
+  expect({ ...row, envelope: JSON.parse(row.envelope), detail: JSON.parse(row.detail) }).toMatchObject({
+    digest: sha(`4:shop1:q${described.length}:${described}{"id":"a"}`),
+    lane: sha('4:shop1:q5:order4:acct'),
+    record_id: sha('4:shop4:book1:a'),
+    envelope: { id: 'm', headers: { a: '1', b: '2' }, timestamp: '1970-01-01T00:00:01.000Z' },
+    detail: { operation: 'book', key: ['a'], orderBy: ['acct'], error: { name: 'string', message: 'text' } },
+    body: Buffer.from('{"id":"a"}'),
+  });
+});

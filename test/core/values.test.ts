@@ -1,0 +1,51 @@
+import { isDeepStrictEqual } from 'node:util';
+import { expect, test } from 'vitest';
+import { Rejection } from '../../src/core/errors.js';
+import { resolveLimits } from '../../src/core/limits.js';
+import { ResultFormat } from '../../src/core/values.js';
+import { data, fc } from '../support/arbitraries.js';
+
+const format = new ResultFormat(resolveLimits());
+
+test('a value comes back equal and of the same types, the first time and from its bytes', () => {
+  fc.assert(
+    fc.property(data, (value) => {
+      const { stored, result } = format.write({ value });
+      return isDeepStrictEqual(result.value, value) && isDeepStrictEqual(format.read(stored).value, value);
+    }),
+  );
+});
+
+test('so do the details of a Rejection', () => {
+  fc.assert(
+    fc.property(fc.string(), data, (code, details) => {
+      const { rejection } = format.read(format.write({ rejection: new Rejection(code, details) }).stored);
+      return rejection instanceof Rejection && rejection.code === code && isDeepStrictEqual(rejection.details, details);
+    }),
+  );
+});
+
+test('returning nothing stores nothing', () => {
+  expect(format.write({ value: undefined }).stored).toBeNull();
+});
+
+test('a view stores its own bytes, not the memory around them', () => {
+  const memory = Buffer.alloc(10_000, 'secret');
+  for (const value of [memory.subarray(0, 2), new Uint8Array(memory.buffer, 0, 2)]) {
+    expect(format.write({ value }).stored.length).toBeLessThan(40);
+  }
+});
+
+test.each([[new (class Receipt {})()], [() => {}], [Symbol('s')], [Promise.resolve()], [new Rejection('returned')]])(
+  '%o cannot be stored',
+  (inner) => {
+    expect(() => format.write({ value: { inner } })).toThrow(expect.objectContaining({ code: 'UNSTORABLE_VALUE' }));
+  },
+);
+
+test('a codec that cannot read its own output fails the first call, and one that has changed says so', () => {
+  const broken = new ResultFormat(resolveLimits(), { encode: (value) => value, decode: JSON.parse });
+  expect(() => broken.write({ value: '{' })).toThrow(expect.objectContaining({ code: 'UNSTORABLE_VALUE' }));
+  const { stored } = format.write({ value: '{' });
+  expect(() => broken.read(stored)).toThrow(expect.objectContaining({ code: 'UNREADABLE_VALUE' }));
+});

@@ -1,0 +1,4 @@
+import { brokerConformance } from '../conformance/broker.js';
+import { rabbitHarness } from '../support/rabbit.js';
+
+brokerConformance(rabbitHarness('classic'));

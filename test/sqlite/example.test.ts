@@ -1,0 +1,31 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { temporaryFolder } from '../support/databases.js';
+import { FIRST_RUN, runPayments, SECOND_RUN } from '../support/example.js';
+
+function start(content?) {
+  const folder = temporaryFolder();
+  if (content) writeFileSync(join(folder, 'own.jsonl'), content);
+  return (...args) => runPayments({ SQLITE_PATH: join(folder, 'payments.db'), INIT_CWD: folder }, ...args);
+}
+
+test('the payments example applies each order once, and a second run applies nothing', async () => {
+  const run = start();
+  expect(await run()).toMatch(FIRST_RUN);
+  expect(await run()).toMatch(SECOND_RUN);
+});
+
+test('CRLF, a byte order mark and blank lines change nothing', async () => {
+  const sample = readFileSync('examples/payments/deliveries.jsonl', 'utf8');
+  const run = start(`\uFEFF\r\n${sample.trim().replaceAll('\n', '\r\n \r\n')}`);
+  expect(await run('own.jsonl')).toBe(await start()());
+});
+
+test('a broken line is parked without steering the terminal, and a missing file is named', async () => {
+  const run = start('\u001b[2J\n{"orderId":9007199254740993,"account":7,"cents":100}\n');
+  const output = await run('own.jsonl');
+  expect(output).toMatch(/^applied 1\n[\s\S]*undecodable[\s\S]* 7 99\.00/);
+  expect(output).not.toContain('\u001b');
+  await expect(run('absent.jsonl')).rejects.toMatchObject({ code: 1, stderr: expect.stringContaining('absent.jsonl') });
+});

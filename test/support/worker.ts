@@ -1,0 +1,53 @@
+import { createOnce, subscribe } from 'onceward';
+import { pgStore } from 'onceward/pg';
+import { rabbitSource } from 'onceward/rabbitmq';
+import { sqliteStore } from 'onceward/sqlite';
+import pg from 'pg';
+import { z } from 'zod';
+import { inMode } from './modes.js';
+
+// A consumer in a process of its own, for tests to kill. It books each order's id in the ledger.
+
+const { address, rabbit, bodies, mode = 'single', consume = {}, timeout } = JSON.parse(process.argv[2]);
+const isPostgres = address.startsWith('postgres:');
+const store = isPostgres ? pgStore(new pg.Pool({ connectionString: address })) : sqliteStore(address);
+const once = createOnce({ name: 'shop', store, logger: false, timeout });
+const die = () => process.kill(process.pid, 'SIGKILL');
+
+const book = once.atomic(
+  'book',
+  inMode(mode, {
+    input: z.looseObject({ id: z.string().optional() }),
+    key: (order) => order.id,
+    orderBy: (order) => order.account,
+    async handle(order, { tx }) {
+      if (isPostgres) await tx.query('insert into ledger (entry) values ($1)', [order.id]);
+      else tx.prepare('insert into ledger (entry) values (?)').run(order.id);
+      if (order.trouble === 'kills') die();
+      if (order.trouble === 'throws') throw new Error('deliberately broken');
+      if (order.trouble === 'freezes') {
+        await new Promise((resolve) => process.send('freezing', resolve));
+        process.kill(process.pid, 'SIGSTOP');
+      }
+    },
+  }),
+);
+
+function decode(body) {
+  if (String(body) === 'kills its decoder') die();
+  return JSON.parse(body);
+}
+
+let applied = 0;
+subscribe('outcome', ({ status }) => {
+  if (status === 'applied' && ++applied % 50 === 0) process.send({ applied: 50 });
+  if (status === 'applied' && process.env.DIE_BEFORE_ACK) die();
+});
+process.on('disconnect', () => process.exit(1));
+
+const consumer = await once.consume(rabbit ? rabbitSource(rabbit) : bodies, book, { decode, ...consume });
+process.on('message', () => consumer.stop());
+process.send('ready');
+await consumer.done;
+await once.close();
+process.exit(0);

@@ -1,0 +1,13 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.ts'],
+    // Limits for a test that hangs. None measures speed.
+    testTimeout: 90_000,
+    hookTimeout: 150_000,
+    maxWorkers: 2,
+    // Tests import the built package by its name, and Node loads it as it would for a user.
+    server: { deps: { external: [/\/dist\//] } },
+  },
+});
