@@ -1,0 +1,50 @@
+import { connect } from 'amqplib';
+import pg from 'pg';
+import { type ContenderFactory, POOL_SIZE } from '../contender.js';
+import { bookOne, REFUSED, receipt } from '../handlers.js';
+import type { Message } from '../workload.js';
+
+/** BEGIN, insert-if-absent, the handler, COMMIT. It keeps no fingerprint, no expiry and no refusal. */
+export const start: ContenderFactory = async ({ database, workload }) => {
+  const pool = new pg.Pool({ connectionString: database, max: POOL_SIZE });
+
+  async function call(message: Message): Promise<unknown> {
+    const client = await pool.connect();
+    try {
+      await client.query('begin');
+      const { rowCount } = await client.query('insert into processed (id) values ($1) on conflict do nothing', [
+        message.id,
+      ]);
+      const isRefused = rowCount === 1 && (await bookOne(client, message)) === REFUSED;
+      let value: unknown;
+      if (workload.returnsValue && rowCount === 1) {
+        value = receipt(message);
+        await client.query('update processed set result = $2 where id = $1', [message.id, JSON.stringify(value)]);
+      } else if (workload.returnsValue) {
+        value = (await client.query('select result from processed where id = $1', [message.id])).rows[0].result;
+      }
+      await client.query(isRefused ? 'rollback' : 'commit');
+      return value;
+    } finally {
+      client.release();
+    }
+  }
+
+  return {
+    call,
+    async consume({ url, queue, prefetch }, onFinished) {
+      const connection = await connect(url, { noDelay: true });
+      const channel = await connection.createChannel();
+      await channel.prefetch(prefetch);
+      await channel.consume(queue, async (delivery) => {
+        if (!delivery) return;
+        const startedAt = performance.now();
+        await call(JSON.parse(delivery.content.toString()));
+        channel.ack(delivery);
+        onFinished(performance.now() - startedAt);
+      });
+      return () => channel.close().then(() => connection.close());
+    },
+    close: () => pool.end(),
+  };
+};

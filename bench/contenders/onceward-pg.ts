@@ -1,0 +1,43 @@
+import { createOnce, Rejection, subscribe } from 'onceward';
+import { pgStore } from 'onceward/pg';
+import { rabbitSource } from 'onceward/rabbitmq';
+import pg from 'pg';
+import { type ContenderFactory, POOL_SIZE } from '../contender.js';
+import { bookMany, bookOne, REFUSED, receipt } from '../handlers.js';
+import { isRefused, type Message } from '../workload.js';
+
+export const start: ContenderFactory = async ({ database, workload: { returnsValue }, mode }) => {
+  const pool = new pg.Pool({ connectionString: database, max: POOL_SIZE });
+  // The first clean-up has begun before the warm-up is over.
+  const once = createOnce({ name: 'bench', store: pgStore(pool), cleanup: '1s' });
+  await once.migrate();
+  const identity = { key: (message: Message) => message.id, orderBy: (message: Message) => message.account };
+  const debit =
+    mode === 'batch'
+      ? once.atomic('debit', {
+          ...identity,
+          async handleBatch(messages, { tx }) {
+            await bookMany(tx, messages);
+            if (messages.some(isRefused)) throw new Rejection('refused');
+            return returnsValue ? messages.map(receipt) : undefined;
+          },
+        })
+      : once.atomic('debit', {
+          ...identity,
+          group: mode === 'group',
+          async handle(message, { tx }) {
+            if ((await bookOne(tx, message)) === REFUSED) throw new Rejection('refused');
+            return returnsValue ? receipt(message) : undefined;
+          },
+        });
+
+  return {
+    call: debit.attempt,
+    async consume({ url, queue, prefetch }, onFinished) {
+      subscribe('outcome', ({ durationMs }) => onFinished(durationMs));
+      const consumer = await once.consume(rabbitSource({ url, queue }), debit, { prefetch });
+      return () => consumer.stop();
+    },
+    close: () => once.close().then(() => pool.end()),
+  };
+};

@@ -1,0 +1,106 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import Sqlite from 'better-sqlite3';
+import { createOnce } from 'onceward';
+import { pgStore } from 'onceward/pg';
+import pg from 'pg';
+import { queryOnce } from '../test/servers/postgres.js';
+import { balanceChanges, isRefused, messageStream, type Workload } from './workload.js';
+
+/** The business tables for one measurement. */
+export interface Ledger {
+  address: string;
+  query(sql: string): Promise<Record<string, unknown>[]>;
+  drop(): Promise<unknown>;
+}
+
+const LARGE_RECORDS = 10_000_000;
+
+function tables({ accounts }: Workload, keyType: string): string {
+  return `create table accounts (id integer primary key, balance bigint not null);
+    create table ledger (message text not null, account integer not null, amount integer not null);
+    create table processed (id ${keyType} primary key, result json);
+    with recursive ids (id) as (select 0 union all select id + 1 from ids where id < ${accounts - 1})
+    insert into accounts select id, 0 from ids;
+    analyze accounts;`;
+}
+
+const inDatabase = (serverUrl: string, name: string): string => serverUrl.replace(/[^/]*$/, name);
+
+export async function postgresLedger(serverUrl: string, workload: Workload, isLarge: boolean): Promise<Ledger> {
+  const address = inDatabase(serverUrl, isLarge ? 'large' : 'bench');
+  const query: Ledger['query'] = (sql) => queryOnce(address, sql);
+  if (!isLarge) await queryOnce(serverUrl, 'create database bench');
+  await query(tables(workload, workload.keyBytes ? 'text' : 'uuid'));
+  // Nobody starts with another's dirty pages.
+  await query('checkpoint');
+  return {
+    address,
+    query,
+    drop: () =>
+      isLarge ? query('drop table accounts, ledger, processed') : queryOnce(serverUrl, 'drop database bench'),
+  };
+}
+
+export function sqliteLedger(workload: Workload): Ledger {
+  const folder = mkdtempSync(join(tmpdir(), 'onceward-bench-'));
+  const address = join(folder, 'bench.db');
+  new Sqlite(address).exec(tables(workload, 'text')).close();
+  return {
+    address,
+    async query(sql) {
+      const db = new Sqlite(address);
+      const rows = db.prepare<[], Record<string, unknown>>(sql).all();
+      db.close();
+      return rows;
+    },
+    drop: async () => rmSync(folder, { recursive: true }),
+  };
+}
+
+/** Ten million records with random ids, inserted in order of age; the older half has expired. Returns the bytes of each. */
+export async function fillLargeDatabase(serverUrl: string): Promise<number> {
+  await queryOnce(serverUrl, 'create database large');
+  const pool = new pg.Pool({ connectionString: inDatabase(serverUrl, 'large') });
+  const once = createOnce({ name: 'bench', store: pgStore(pool), cleanup: false });
+  await once.migrate();
+  await once.close();
+  const keepMs = 30 * 24 * 3600 * 1000;
+  await pool.query(
+    `insert into onceward_records (id, operation, created_at, expires_at, fingerprint)
+     select gen_random_uuid(), 1, at - ${keepMs}, at, gen_random_uuid()
+     from generate_series(1, ${LARGE_RECORDS}) n, lateral (select ${Date.now()} + (n - ${LARGE_RECORDS / 2}) * 250::bigint as at) t`,
+  );
+  await pool.query('vacuum analyze onceward_records');
+  const { rows } = await pool.query("select pg_total_relation_size('onceward_records') as bytes");
+  await pool.end();
+  return Number(rows[0].bytes) / LARGE_RECORDS;
+}
+
+/** Throws unless each message that was sent has been applied exactly once. */
+export async function checkBalances(
+  ledger: Ledger,
+  workload: Workload,
+  streams: { seed: number; sent: number }[],
+): Promise<void> {
+  const expected = new Array<number>(workload.accounts).fill(0);
+  const ids = new Set<string>();
+  for (const { seed, sent } of streams) {
+    const messageAt = messageStream(workload, seed);
+    for (let index = 0; index < sent; index++) {
+      const message = messageAt(index);
+      if (ids.has(message.id) || isRefused(message)) continue;
+      ids.add(message.id);
+      for (const [account, change] of balanceChanges(message)) expected[account] = (expected[account] ?? 0) + change;
+    }
+  }
+  const balances = await ledger.query('select balance from accounts order by id');
+  const wrong = expected.filter((balance, account) => Number(balances[account]?.balance) !== balance).length;
+  const [rows] = await ledger.query('select count(*) as entries from ledger');
+  if (wrong > 0 || Number(rows?.entries) !== ids.size) {
+    throw new Error(
+      `${wrong} balances are wrong, and the ledger has ${rows?.entries} entries for ${ids.size} messages.`,
+    );
+  }
+}

@@ -1,0 +1,77 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { checkBalances, postgresLedger, sqliteLedger } from './ledger.js';
+import { fillQueue } from './network.js';
+import type { Assignment, Measurement } from './runner.js';
+import { type Entrant, type Scenario, workloadOf } from './scenarios.js';
+import { messageStream } from './workload.js';
+
+export interface Servers {
+  postgresUrl: string;
+  rabbitUrl: string;
+  delayedPort: number;
+}
+
+const IN_FLIGHT = 256;
+const WARM_UP_MS = 2000;
+
+let lastSeed = 0;
+
+/** One entrant's turn: a fresh ledger, a fresh process, and a check of the balances. */
+export async function measure(
+  servers: Servers,
+  scenario: Scenario,
+  entrant: Entrant,
+  seconds: number,
+): Promise<Measurement> {
+  const { processes = 1, inFlight = IN_FLIGHT } = scenario;
+  const workload = workloadOf(scenario);
+  const ledger = scenario.isSqlite
+    ? sqliteLedger(workload)
+    : await postgresLedger(servers.postgresUrl, workload, entrant.isLarge ?? false);
+  const database = scenario.isDelayed ? ledger.address.replace(/:\d+\//, `:${servers.delayedPort}/`) : ledger.address;
+  const backlog = entrant.backlog
+    ? { url: servers.rabbitUrl, queue: 'bench', prefetch: inFlight, count: entrant.backlog }
+    : undefined;
+
+  const seeds = Array.from({ length: processes }, () => ++lastSeed);
+  if (backlog) await fillQueue(backlog.url, backlog.queue, backlog.count, messageStream(workload, lastSeed));
+  const runners = seeds.map((seed) => {
+    const assignment: Assignment = {
+      contender: entrant.contender,
+      setting: { database, workload },
+      seed,
+      inFlight,
+      warmUpMs: WARM_UP_MS,
+      measureMs: seconds * 1000,
+      backlog,
+    };
+    return fork(fileURLToPath(new URL('runner.js', import.meta.url)), [JSON.stringify(assignment)]);
+  });
+  await Promise.all(runners.map(nextMessage));
+  for (const runner of runners) runner.send('go');
+  const parts = (await Promise.all(runners.map(nextMessage))) as Measurement[];
+
+  await checkBalances(
+    ledger,
+    workload,
+    parts.map(({ sent }, index) => ({ sent, seed: seeds[index] as number })),
+  );
+  await ledger.drop();
+  const all = (field: keyof Measurement): number[] => parts.map((part) => part[field]);
+  const sum = (field: keyof Measurement): number => all(field).reduce((total, value) => total + value);
+  const worst = (field: keyof Measurement): number => Math.max(...all(field));
+  return {
+    perSecond: sum('perSecond'),
+    sent: sum('sent'),
+    p50Ms: worst('p50Ms'),
+    p99Ms: worst('p99Ms'),
+    peakMb: worst('peakMb'),
+  };
+}
+
+function nextMessage(runner: ChildProcess): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    runner.once('message', resolve).once('close', (code) => reject(new Error(`A contender exited with ${code}.`)));
+  });
+}

@@ -1,0 +1,89 @@
+import { once } from 'node:events';
+import { type Contender, type ContenderName, type Queue, type Setting, startContender } from './contender.js';
+import { messageStream } from './workload.js';
+
+// One contender in a process of its own, so that its memory and its JIT are its own too.
+
+export interface Assignment {
+  contender: ContenderName;
+  setting: Setting;
+  seed: number;
+  inFlight: number;
+  warmUpMs: number;
+  measureMs: number;
+  /** Consumes this many messages instead of making calls. The first fifth is the warm-up. */
+  backlog?: (Queue & { count: number }) | undefined;
+}
+
+export interface Measurement {
+  perSecond: number;
+  p50Ms: number;
+  p99Ms: number;
+  peakMb: number;
+  /** How far into its stream of messages it got. */
+  sent: number;
+}
+
+interface Timing {
+  latencies: number[];
+  elapsedMs: number;
+  sent: number;
+}
+
+async function timeCalls(contender: Contender, job: Assignment): Promise<Timing> {
+  const message = messageStream(job.setting.workload, job.seed);
+  const latencies: number[] = [];
+  const from = performance.now() + job.warmUpMs;
+  const until = from + job.measureMs;
+  let sent = 0;
+  async function caller(): Promise<void> {
+    for (let startedAt = performance.now(); startedAt < until; ) {
+      await contender.call(message(sent++));
+      const endedAt = performance.now();
+      if (endedAt >= from && endedAt < until) latencies.push(endedAt - startedAt);
+      startedAt = endedAt;
+    }
+  }
+  await Promise.all(Array.from({ length: job.inFlight }, caller));
+  return { latencies, elapsedMs: job.measureMs, sent };
+}
+
+async function timeBacklog(contender: Contender, backlog: Queue & { count: number }): Promise<Timing> {
+  const timing: Timing = { latencies: [], elapsedMs: 0, sent: 0 };
+  let from = 0;
+  let onDrained = (): void => {};
+  const drained = new Promise<void>((resolve) => {
+    onDrained = resolve;
+  });
+  const stop = await contender.consume?.(backlog, (latencyMs) => {
+    if (++timing.sent <= backlog.count / 5) from = performance.now();
+    else timing.latencies.push(latencyMs);
+    if (timing.sent < backlog.count) return;
+    timing.elapsedMs = performance.now() - from;
+    onDrained();
+  });
+  await drained;
+  await stop?.();
+  return timing;
+}
+
+const job: Assignment = JSON.parse(process.argv[2] as string);
+process.on('disconnect', () => process.exit());
+const contender = await startContender(job.contender, job.setting);
+process.send?.('ready');
+await once(process, 'message');
+const { latencies, elapsedMs, sent } = await (job.backlog
+  ? timeBacklog(contender, job.backlog)
+  : timeCalls(contender, job));
+const peakMb = process.resourceUsage().maxRSS / 1024;
+await contender.close();
+const sorted = Float64Array.from(latencies).sort();
+const percentile = (share: number): number => sorted[Math.floor(sorted.length * share)] ?? Number.NaN;
+const measurement: Measurement = {
+  perSecond: (latencies.length * 1000) / elapsedMs,
+  p50Ms: percentile(0.5),
+  p99Ms: percentile(0.99),
+  peakMb,
+  sent,
+};
+process.send?.(measurement, () => process.exit());

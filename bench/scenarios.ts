@@ -1,0 +1,69 @@
+import type { ContenderName } from './contender.js';
+import { LEDGER, type Workload } from './workload.js';
+
+export interface Entrant {
+  contender: ContenderName;
+  /** Runs on the database that holds ten million records. */
+  isLarge?: boolean;
+  /** Consumes this many messages from RabbitMQ instead of making calls. */
+  backlog?: number;
+}
+
+export interface Scenario {
+  title: string;
+  /** Ratios are to the first. */
+  entrants: Entrant[];
+  workload?: Partial<Workload>;
+  inFlight?: number;
+  processes?: number;
+  isDelayed?: boolean;
+  isSqlite?: boolean;
+  /** It takes minutes, and runs only when named or with `all`. */
+  isLong?: boolean;
+  rounds?: number;
+  seconds?: number;
+}
+
+const of = (...names: ContenderName[]): Entrant[] => names.map((contender) => ({ contender }));
+const OURS = of('hand', 'default', 'group', 'batch');
+const WITH_PEERS = [...OURS, ...of('dbos', 'inbox')];
+const SQLITE = of('sqliteHand', 'sqliteDefault', 'sqliteGroup', 'sqliteBatch');
+const TRANSFER = { entrants: of('hand', 'default', 'group'), workload: { isTransfer: true } };
+
+const large = (contender: ContenderName): Scenario => ({
+  title: `10 million records, clean-up running (${contender})`,
+  entrants: [{ contender }, { contender, isLarge: true }],
+  isLong: true,
+  seconds: 10,
+});
+
+export const SCENARIOS: Record<string, Scenario> = {
+  loopback: { title: 'Loopback', entrants: WITH_PEERS },
+  delayed: { title: '+1 ms', entrants: WITH_PEERS, isDelayed: true },
+  rabbitmq: {
+    title: 'From RabbitMQ',
+    entrants: OURS.map(({ contender }) => ({ contender, backlog: contender === 'batch' ? 150_000 : 40_000 })),
+  },
+  hot: { title: 'Hot: 4 accounts', entrants: OURS, workload: { accounts: 4 } },
+  transfer: { title: 'Transfer', ...TRANSFER },
+  'transfer-3': { title: 'Transfer, 3 processes', ...TRANSFER, processes: 3 },
+  lone: { title: 'One call at a time', entrants: OURS, inFlight: 1 },
+  sqlite: { title: 'SQLite', entrants: SQLITE, isSqlite: true },
+  'sqlite-lone': { title: 'SQLite, one call at a time', entrants: SQLITE, isSqlite: true, inFlight: 1 },
+  payloads: { title: '100 KB payloads', entrants: OURS, workload: { payloadBytes: 100_000 } },
+  keys: { title: '1,000-byte keys', entrants: OURS, workload: { keyBytes: 1000 } },
+  duplicates: { title: 'All duplicates', entrants: OURS, workload: { repeats: 1 } },
+  values: { title: 'Handlers return values', entrants: OURS, workload: { returnsValue: true } },
+  refusals: { title: '5% rejected', entrants: OURS, workload: { refusals: 0.05 } },
+  'large-default': large('default'),
+  'large-group': large('group'),
+  'large-batch': large('batch'),
+  backlog: {
+    title: 'A backlog of a million',
+    entrants: of('default', 'batch').map((entrant) => ({ ...entrant, backlog: 1_000_000 })),
+    isLong: true,
+    rounds: 1,
+  },
+};
+
+export const workloadOf = ({ workload }: Scenario): Workload => ({ ...LEDGER, ...workload });
