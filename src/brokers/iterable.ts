@@ -75,17 +75,27 @@ function toMessage(item: IterableItem): IterableMessage {
 }
 
 function toDelivery(message: IterableMessage, ack: () => void): Delivery {
-  const { id, topic, headers = {}, timestamp, body, redelivered = true } = message;
+  const { id, topic, headers, body, redelivered } = message;
+  const timestamp = message.timestamp ?? undefined;
   if (timestamp !== undefined && !(types.isDate(timestamp) && timestamp.getTime() >= 0)) {
     throw new OncewardError('INVALID_INPUT', "A message's timestamp must be a valid Date.");
   }
-  const envelope = { id: id === undefined || id === null ? undefined : asText(id), topic, headers, timestamp };
-  return { envelope, body: toBytes(body), redelivered, ack };
+  const texts = Object.entries(headers ?? {}).map(([name, value]) => [name, toText('header', value)]);
+  const envelope = {
+    id: toText('id', id),
+    topic: toText('topic', topic),
+    headers: Object.fromEntries(texts.filter(([, text]) => text !== undefined)),
+    timestamp,
+  };
+  return { envelope, body: toBytes(body), redelivered: redelivered ?? true, ack };
 }
 
-/** Anything else is kept as it is, and refused if it comes to be a key. */
-function asText(id: string | number | bigint): string {
-  return typeof id === 'bigint' || Number.isSafeInteger(id) ? String(id) : (id as string);
+/** Any of these can become a key, so a value whose text could be another's is refused. */
+function toText(field: string, value: unknown): string | undefined {
+  if (value === undefined || value === null) return undefined;
+  const isExact = typeof value === 'number' ? Math.abs(value) <= Number.MAX_SAFE_INTEGER : typeof value !== 'object';
+  if (isExact) return String(value);
+  throw new OncewardError('INVALID_INPUT', `A message's ${field} must be text, a bigint or a number below 2^53.`);
 }
 
 function toBytes(body: unknown): Uint8Array {

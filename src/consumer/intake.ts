@@ -44,8 +44,8 @@ export class Intake {
   }
 
   accept(delivery: Delivery): void {
-    this.inHand.add();
     const digest = delivery.redelivered ? messageDigest(this.#name, delivery) : undefined;
+    this.inHand.add();
     const job = createJob(delivery, undefined, (isSettled) => {
       if (isSettled) delivery.ack();
       if (digest) this.#unwatch(digest);

@@ -52,9 +52,11 @@ export class Lanes {
     void this.#drain(queue, lane, false);
   }
 
-  /** For a caller that holds the solitude. */
-  runAlone(job: Job): Promise<void> {
-    return this.#drain([job], undefined, true);
+  /** For a caller that holds the solitude. If one round is not enough, the waiting is done without it. */
+  async runAlone(job: Job): Promise<void> {
+    const queue = [job];
+    const setback = await this.#round(queue, true);
+    void this.#drain(queue, undefined, true, setback);
   }
 
   /** Nothing more starts, in any lane: what is let go of will come again, and must not have been overtaken. */
@@ -63,28 +65,31 @@ export class Lanes {
     for (const chain of this.#chains) chain.isBroken = true;
   }
 
-  async #drain(queue: Job[], lane: Digest | undefined, isAlone: boolean): Promise<void> {
+  async #drain(queue: Job[], lane: Digest | undefined, isAlone: boolean, firstSetback?: Setback): Promise<void> {
     // Deliveries come in bursts, and those of one lane can share a group.
     await undefined;
+    let setback = firstSetback;
     let busyRounds = 0;
-    while (queue.length > 0 && !this.#isAbandoned) {
-      const closed = this.#outage.ending ?? (isAlone ? undefined : this.#solitude.ending);
-      if (closed) {
-        await closed;
-        continue;
-      }
-      const round: Round = { settled: new Set(), writes: [], setback: undefined };
-      if (!isAlone) this.#solitude.company.add();
-      await this.#play(queue, round);
-      if (!isAlone) this.#solitude.company.done();
-      if (round.writes.length > 0) await Promise.all(round.writes);
-      removeAll(queue, round.settled);
-      if (round.setback?.kind === 'outage') await this.#outage.sitOut(round.setback.error);
-      if (round.setback?.kind === 'busy') await pause(backoffMs(++busyRounds, 20, 1000), this.#stopping);
-      if (round.setback && this.#stopping.aborted) this.abandon();
+    while (queue.length > 0) {
+      if (setback?.kind === 'outage') await this.#outage.sitOut(setback.error);
+      if (setback?.kind === 'busy') await pause(backoffMs(++busyRounds, 20, 1000), this.#stopping);
+      if (setback && this.#stopping.aborted) this.abandon();
+      while (this.#outage.ending ?? this.#solitude.ending) await (this.#outage.ending ?? this.#solitude.ending);
+      if (this.#isAbandoned) break;
+      setback = await (isAlone ? this.#solitude.alone(() => this.#round(queue, true)) : this.#round(queue, false));
     }
     if (lane) this.#queues.delete(lane);
     for (const job of queue) job.release(false);
+  }
+
+  async #round(queue: Job[], isAlone: boolean): Promise<Setback> {
+    const round: Round = { settled: new Set(), writes: [], setback: undefined };
+    if (!isAlone) this.#solitude.company.add();
+    await this.#play(queue, round);
+    if (!isAlone) this.#solitude.company.done();
+    if (round.writes.length > 0) await Promise.all(round.writes);
+    removeAll(queue, round.settled);
+    return round.setback;
   }
 
   /** Submits the leading jobs that are for one operation, or parks the leading jobs that cannot run. */
@@ -102,10 +107,10 @@ export class Lanes {
     this.#chains.add(chain);
     const verdicts = jobs.map(({ task, leased, message }) => {
       const { subject, lane } = task as Task;
-      // The store has handed out a leased message in its turn, so that one is not asked about again.
+      // The store hands out the messages of a lane in their turn, so those are not asked about again.
       return operation.deliver(subject, {
         chain,
-        lane: leased ? undefined : lane,
+        lane: leased?.lane ? undefined : lane,
         sentAt: leased ? leased.sentAt : message.envelope.timestamp?.getTime(),
       });
     });
@@ -115,18 +120,17 @@ export class Lanes {
       if (verdict.status !== 'skipped') blocker = this.#settle(job, verdict, round) ?? blocker;
     }
     this.#chains.delete(chain);
-    if (blocker && !round.setback) this.#holdBehind(blocker, queue, round);
+    if (blocker) this.#holdBehind(blocker, queue, round);
   }
 
   /** Returns a blocker if the job now stands in the way of its lane. */
   #settle(job: Job, verdict: Exclude<Verdict, { status: 'skipped' }>, round: Round): Blocker | undefined {
-    const { operation, subject, lane } = job.task as Task;
+    const { operation, subject } = job.task as Task;
     switch (verdict.status) {
       case 'ran':
       case 'found':
         if (job.leased) this.#after(this.#parker.write({ kind: 'remove', lease: job.leased.lease }), job, round);
-        else if (verdict.headsLane)
-          this.#after(this.#parker.write({ kind: 'wake', lane, record: subject.id }), job, round);
+        else if (verdict.headsLane) this.#after(this.#parker.write({ kind: 'wake', record: subject.id }), job, round);
         else finish(job, round);
         return undefined;
       case 'conflict':
@@ -161,7 +165,10 @@ export class Lanes {
     let isCopyAhead = false;
     for (const job of queue.slice(queue.indexOf(blocked) + 1)) {
       if (job.leased) {
-        if (job.leased.lease.owner === blocked.leased?.lease.owner) this.#park(job, HELD, round);
+        if (job.leased.lease.owner !== blocked.leased?.lease.owner) continue;
+        // For good: no claim would stop it, should this write fail and the job get another round.
+        job.obstacle ??= HELD;
+        this.#park(job, job.obstacle, round);
       } else {
         isCopyAhead ||= job.task?.subject.id === head;
         if (!isCopyAhead) this.#park(job, job.obstacle ?? HELD, round);

@@ -40,9 +40,10 @@ export class Parker {
         ? { kind: 'update', lease: leased.lease, standing }
         : { kind: 'add', message, digest: messageDigest(this.#name, message), standing },
     );
+    if (id === undefined) return;
     const { reason, attempts, retryInMs, detail } = standing;
     const { consumer } = this.#name;
-    const event = { consumer, id: String(id), reason, operation: detail.operation, attempts, error: obstacle.error };
+    const event = { consumer, id, reason, operation: detail.operation, attempts, error: obstacle.error };
     if (reason === 'held' || retryInMs !== undefined) this.#reporter.deferred({ ...event, retryInMs });
     else this.#reporter.parked(event);
   }

@@ -7,13 +7,13 @@ export class Solitude {
   /** The runs in progress, other than the one that is alone. */
   readonly company = new Tally();
 
-  async alone(work: () => Promise<void>): Promise<void> {
+  async alone<T>(work: () => Promise<T>): Promise<T> {
     while (this.ending) await this.ending;
     const running = this.company.atMost(0).then(work);
     const end = (): void => {
       this.ending = undefined;
     };
     this.ending = running.then(end, end);
-    await running;
+    return running;
   }
 }

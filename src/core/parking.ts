@@ -70,8 +70,8 @@ export type ParkingChange =
   /** Ends the lease. Does nothing if another owner has taken over. */
   | { kind: 'update'; lease: Lease; standing: Standing }
   | { kind: 'remove'; lease: Lease }
-  /** A copy of the lane's first message has an outcome, so that message is due now. */
-  | { kind: 'wake'; lane: Digest; record: Digest };
+  /** This key has an outcome, so its copies that hold a lane are due now. `remove` implies it. */
+  | { kind: 'wake'; record: Digest };
 
 export interface ConsumerName {
   readonly application: string;
@@ -115,7 +115,7 @@ export interface ParkedQuery {
 
 /** The consumer's side. All times are on the store's clock. */
 export interface ParkedQueue {
-  /** Commits all or none, and returns the id of each change's message. A lane's new first message becomes due. */
+  /** Commits all or none, and returns the id of each message that was changed. A lane's new first message becomes due. */
   write(name: ConsumerName, changes: readonly ParkingChange[]): Promise<(string | undefined)[]>;
   /** How long until something can be leased; `Infinity` if nothing is scheduled. */
   nextDue(name: ConsumerName): Promise<{ inMs: number; interruptedInMs: number }>;

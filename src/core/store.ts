@@ -54,6 +54,8 @@ export interface Transaction<Tx> {
 
 export type Work<Tx> = (transaction: Transaction<Tx>) => Promise<Closing>;
 
+export type Transact<Tx> = (opening: Opening, work: Work<Tx>) => Promise<void>;
+
 export interface Schema {
   migrate(): Promise<void>;
   /** The statements that lead from version `from` to the current one. */
@@ -73,8 +75,11 @@ export interface Store<Tx = unknown, Joinable = Tx> {
    * start, so that a group holds everything that is waiting by then. If `work` was never called, the fault is the store's.
    */
   transact(open: () => Opening, work: Work<Tx>): Promise<void>;
-  /** The same inside the caller's transaction, one call at a time. A failure undoes this work alone. */
-  join(tx: Joinable, opening: Opening, work: Work<Tx>): Promise<void>;
+  /**
+   * Gives `call` its turn in the caller's transaction, where a failure undoes one `transact` alone. From now until
+   * `call` has settled, that transaction cannot commit: it would keep a record without all its writes.
+   */
+  join<T>(tx: Joinable, call: (transact: Transact<Tx>) => Promise<T>): Promise<T>;
   /** True of deadlocks and serialization failures, where the same work may well succeed next time. */
   isContention(error: unknown): boolean;
   /** Forgets at most `limit` expired records, and returns how many. */

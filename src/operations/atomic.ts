@@ -1,10 +1,10 @@
 import { OncewardError } from '../core/errors.js';
 import { channels, publish } from '../core/events.js';
-import { InOrder, type MaybePromise } from '../core/in-order.js';
+import { InOrder } from '../core/in-order.js';
 import type { Key } from '../core/key.js';
 import type { Outcome } from '../core/outcome.js';
 import type { Envelope } from '../core/source.js';
-import type { Store } from '../core/store.js';
+import type { Store, Transact } from '../core/store.js';
 import { isRejection } from '../core/values.js';
 import { Attempt } from './attempt.js';
 import type { Call, DeliveryTerms, Verdict } from './call.js';
@@ -61,25 +61,29 @@ export class Atomic {
           reject(error);
         }
       };
-      const start = (subject: Identified | undefined): void => {
-        if (!subject) return;
-        const observed = this.#observed(subject, answer);
-        if (options?.tx === undefined) this.#scheduler.submit(subject, undefined, observed);
-        else void this.#join(subject, options.tx).then(observed);
-      };
       const identified = identify(this.spec, input, NO_ENVELOPE, options?.key);
       const settled = identified instanceof Promise ? identified.catch((error) => void reject(error)) : identified;
-      this.#arrivals.add(settled as MaybePromise<Identified | undefined>, start);
+      if (options?.tx === undefined) {
+        this.#arrivals.add(settled, (subject) => {
+          if (subject) this.#scheduler.submit(subject, undefined, this.#observed(subject, answer));
+        });
+        return;
+      }
+      // Outside the waitlist: the caller's transaction may hold the very locks that the calls in there wait for.
+      const joined = this.#store.join(options.tx, async (transact) => {
+        const subject = await identified;
+        return new Promise<Verdict>((next) => this.#runJoined(subject, transact).then(this.#observed(subject, next)));
+      });
+      joined.then(answer, reject);
     });
   }
 
-  /** Outside the waitlist: the caller's transaction may hold the very locks that the calls in there wait for. */
-  async #join(subject: Identified, tx: unknown): Promise<Verdict> {
+  async #runJoined(subject: Identified, transact: Transact<unknown>): Promise<Verdict> {
     const call: Call = { subject, delivery: undefined, refusal: undefined, isAnswered: false };
     while (true) {
       const attempt = new Attempt(this.spec, [call]);
       try {
-        await this.#store.join(tx, attempt.opening(), (transaction) => attempt.work(transaction));
+        await transact(attempt.opening(), (transaction) => attempt.work(transaction));
         return attempt.verdict(call);
       } catch (error) {
         const verdict = attempt.failure(error);

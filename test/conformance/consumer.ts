@@ -132,6 +132,69 @@ export function consumerSuite(harness, mode) {
     expect(await lane('a')).toEqual(['a1', 'a2']);
   });
 
+  test('a held message does not overtake a failed one when putting it back fails', async () => {
+    const { consume, once, replica, store, broken, lane, parked, states } = await start();
+    const flaky = store();
+    const { queue } = flaky.parking;
+    const { write } = queue;
+    let hasFailed = false;
+    queue.write = async (name, changes) => {
+      const isPutBack = ({ kind, standing }) => kind === 'update' && standing.reason === 'held';
+      if (hasFailed || !changes.some(isPutBack)) return write(name, changes);
+      hasFailed = true;
+      throw new Error('connection reset');
+    };
+    // One change to a commit, so that the failure is parked while its follower's write fails.
+    const together = queue.write;
+    queue.write = async (name, changes) => {
+      const ids = [];
+      for (const change of changes) ids.push(...(await together(name, [change])));
+      return ids;
+    };
+    const { send } = await consume(replica({ store: flaky }));
+    broken.add('a1').add('a2');
+    await send('a1', 'a2', 'a3');
+    broken.delete('a1');
+    const putBack = events('deferred', ({ reason }) => reason === 'held');
+    await once.admin.parked.retry((await parked())[0].id);
+    await putBack.reach(1);
+    expect([hasFailed, await lane('a'), await states()]).toEqual([true, ['a1'], ['a2 parked', 'a3 held']]);
+  });
+
+  test('a retried message that had no lane joins it at the end', async () => {
+    const { define, definition, once, broken, lane, parked, drained } = await start();
+    const op = define(definition);
+    let isRouted = false;
+    const box = mailbox();
+    await once.consume(box, (m) => (isRouted || m.id !== 'a3' ? op : undefined), { name: 'q', retry: { attempts: 1 } });
+    broken.add('a1');
+    for (const id of ['a3', 'a1', 'a2']) await box.send({ id });
+    const [unroutable, failed] = await parked();
+    isRouted = true;
+    const held = events('deferred');
+    await once.admin.parked.retry(unroutable.id);
+    await held.reach(1);
+    expect([await lane('a'), (await parked())[0]]).toMatchObject([[], { id: unroutable.id, heldBy: failed.id }]);
+    broken.clear();
+    await once.admin.parked.retry(failed.id);
+    await drained();
+    expect(await lane('a')).toEqual(['a1', 'a2', 'a3']);
+  });
+
+  test('copies that have failed too are settled with the first, and none is announced twice', async () => {
+    const { consume, once, broken, lane, parked, drained } = await start();
+    const { box, send } = await consume();
+    const announced = events('parked');
+    broken.add('a1');
+    for (const id of ['m1', 'm1', 'm2']) await box.send({ id: 'a1' }, { id });
+    await send('a2');
+    expect(announced.seen).toHaveLength(2);
+    broken.clear();
+    await once.admin.parked.retry((await parked())[0].id);
+    await drained();
+    expect(await lane('a')).toEqual(['a1', 'a2']);
+  });
+
   test('a long held lane drains in order, past a second failure, while more arrives', async () => {
     const { consume, once, broken, lane, parked, drained } = await start();
     const { send } = await consume();

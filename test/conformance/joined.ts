@@ -1,5 +1,6 @@
 import { Rejection } from 'onceward';
 import { expect, test } from 'vitest';
+import { z } from 'zod';
 import { testIf } from '../support/capabilities.js';
 import { setUp } from '../support/databases.js';
 import { coded, range, signal } from '../support/waiting.js';
@@ -113,6 +114,42 @@ export function joinedSuite(harness, mode) {
     carryOn.fire();
     await expect(forgotten).rejects.toMatchObject({ name: 'OncewardError' });
     expect([await ledger(), await count('onceward_records')]).toEqual([[], 0]);
+  });
+
+  test.each(['rollback', 'commit'])(
+    'a %s that comes while calls are still running splits none of them',
+    async (how) => {
+      const { define, once, begin, book, ledger } = await start();
+      const [halfDone, carryOn] = [signal(), signal()];
+      async function handle(m, { tx }) {
+        await book(tx, `debit ${m.id}`);
+        halfDone.fire();
+        await carryOn;
+        await book(tx, `credit ${m.id}`);
+      }
+      const transfer = define({ handle, input: z.any().refine(async () => true) }, once, 'transfer');
+      const { tx, end } = await begin();
+      const calls = Promise.allSettled(['a', 'b'].map((id) => transfer({ id }, { tx })));
+      await halfDone;
+      // The connection goes straight on to another transaction, as a pooled one would.
+      const ending = end(how)
+        .catch(() => end('rollback'))
+        .then(() => end('begin'));
+      await new Promise(setImmediate);
+      carryOn.fire();
+      await Promise.all([calls, ending]);
+      await end('commit');
+      for (const id of ['a', 'b']) await transfer({ id });
+      expect(await ledger()).toEqual(['debit a', 'credit a', 'debit b', 'credit b']);
+    },
+  );
+
+  test('a call that never ends is given up with the transaction that it was lent', async () => {
+    const { define, once } = await start();
+    const stuck = define({ handle: () => new Promise(() => {}) }, once, 'stuck');
+    const outer = define({ timeout: '100ms', handle: (m, { tx }) => stuck(m, { tx }) }, once, 'outer');
+    await expect(outer({ id: 'a' })).rejects.toMatchObject(coded('TIMEOUT'));
+    await once.close();
   });
 
   testIf(harness.capabilities.parallelWrites)('busy leaves the caller’s transaction usable', async () => {

@@ -9,7 +9,17 @@ test('it takes lines, bytes, and objects whose body stands for its JSON', async 
   const op = define({ orderBy: () => 'one lane' });
   const lines = createInterface({ input: Readable.from(['{"id":1}\r\n{"id"', ':2}\n']) });
   await (await once.consume(lines, op)).done;
-  await (await once.consume([Buffer.from('{"id":3}'), { body: { id: 2n ** 60n } }, { body: { id: 1 } }], op)).done;
+  await (
+    await once.consume(
+      [
+        Buffer.from('{"id":3}'),
+        { body: { id: 2n ** 60n } },
+        { body: { id: 1 }, headers: null, timestamp: null },
+        { body: { id: 1 }, id: 7n, headers: { n: 1n } },
+      ],
+      op,
+    )
+  ).done;
   expect([await ledger(), await count('onceward_sightings')]).toEqual([['1', '2', '3', String(2n ** 60n)], 0]);
 });
 
@@ -36,6 +46,7 @@ test('when it throws, or yields nonsense, what came before is finished and `done
   await expect((await once.consume(failing(), op)).done).rejects.toThrow('disk error');
   for (const nonsense of [
     { id: 'no body' },
+    { body: '{}', id: 2 ** 53 },
     { body: { id: 'b', lines: new Map([[1, 2]]) } },
     { body: '{}', timestamp: 5 },
   ]) {

@@ -2,10 +2,10 @@ import { Rejection } from 'onceward';
 import { pgStore } from 'onceward/pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startProxy } from '../servers/proxy.js';
-import { newPool, pgHarness, setUp } from '../support/databases.js';
+import { newPool, pgHarness, setUp, sqliteHarness } from '../support/databases.js';
 import { mailbox } from '../support/mailbox.js';
 import { MODES } from '../support/modes.js';
-import { coded, events, meeting, range } from '../support/waiting.js';
+import { coded, events, eventually, meeting, range } from '../support/waiting.js';
 
 /** `via` is a replica that reaches the database through `proxy`. */
 async function throughProxy(mode, newFilter?, options?) {
@@ -230,6 +230,59 @@ test('a consumer stops during an outage, and acknowledges nothing that is not do
   await lost.reach(1);
   await consumer.stop();
   expect(box.acked).toEqual([]);
+});
+
+test('a copy that is parked during a clean-up keeps its record or is too old, and never runs again', async () => {
+  const { define, once, begin, outside, book, ledger, parked } = await setUp(pgHarness(), 'single', { keep: '1ms' });
+  const handle = (m, { tx }) => (m.id === 'head' ? Promise.reject(new Error('bug')) : book(tx, m.id));
+  const box = mailbox();
+  await once.consume(box, define({ handle, orderBy: () => 'one lane' }), { retry: { attempts: 1 } });
+  const sent = { timestamp: new Date(Date.now() - 1000) };
+  await box.send({ id: 'a' }, sent);
+  await eventually(async () =>
+    expect(
+      await outside('select from onceward_records where expires_at < extract(epoch from now()) * 1000 - 2'),
+    ).toHaveLength(1),
+  );
+
+  // The clean-up has deleted the record, and stops short of raising the horizon.
+  const blocker = await begin();
+  await blocker.tx.query('lock onceward_horizons in share mode');
+  const waiters = async () =>
+    (await outside("select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'"))
+      .length;
+  const pruning = once.admin.prune();
+  await eventually(async () => expect(await waiters()).toBe(1));
+  const acked = Promise.all([box.send({ id: 'head' }), box.send({ id: 'a' }, sent)]);
+  await eventually(async () => expect(box.acked.length === 3 || (await waiters()) === 2).toBe(true));
+  await blocker.end('commit');
+  await Promise.all([pruning, acked]);
+
+  await once.admin.parked.discard((await parked())[0].id);
+  await eventually(async () => expect((await parked()).filter(({ state }) => state !== 'parked')).toEqual([]));
+  expect([await ledger(), await parked()]).toMatchObject([['a'], [{ reason: 'too-old' }]]);
+});
+
+test('an outage during a run alone does not stop the consumers of other stores', async () => {
+  const { define, via, proxy, book, outside, ledger } = await throughProxy('single');
+  let runs = 0;
+  async function handle(m, { tx }) {
+    if (++runs === 1) throw new Error('to get it into the store');
+    if (runs === 2) proxy.set('down');
+    await book(tx, m.id);
+  }
+  const box = mailbox();
+  await via.consume(box, define({ handle }, via), { retry: { attempts: 1 } });
+  await box.send({ id: 'a' });
+  const lost = events('disconnected', ({ consumer }) => consumer);
+  await outside('update onceward_parked set interruptions = 1, due_at = 0');
+  await lost.reach(1);
+
+  const healthy = await setUp(sqliteHarness);
+  await (await healthy.once.consume(['{"id":"b"}'], healthy.define())).done;
+  expect(await healthy.ledger()).toEqual(['b']);
+  proxy.set('up');
+  await eventually(async () => expect(await ledger()).toEqual(['a']));
 });
 
 test('a database that goes silent fails the call instead of hanging it', async () => {

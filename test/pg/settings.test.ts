@@ -82,6 +82,17 @@ test('tx is a client that the handler cannot release, and the pool stays open af
   expect(() => pgStore('postgres://user:secret@127.0.0.1')).toThrow(/^pgStore needs a pool(?!.*secret)/);
 });
 
+test('the caller’s own client refuses queries while a call runs in it, and is as before afterwards', async () => {
+  const { define, begin, book, ledger } = await setUp(pgHarness());
+  const { tx, end } = await begin();
+  const call = define()({ id: 'a' }, { tx });
+  await expect(book(tx, 'inside the savepoint')).rejects.toMatchObject(coded('TRANSACTION_MISUSE'));
+  await call;
+  expect(tx.query).toBe(pg.Client.prototype.query);
+  await end('commit');
+  expect(await ledger()).toEqual(['a']);
+});
+
 test('a query that the handler did not await still counts', async () => {
   const { define, count } = await setUp(pgHarness());
   const op = define({ handle: (_, { tx }) => void tx.query('select 1 / 0').catch(() => {}) });

@@ -1,8 +1,8 @@
 import { hasCode } from '../../core/errors.js';
-import type { Closing, Opening, Work } from '../../core/store.js';
+import type { Closing, Opening, Transact, Work } from '../../core/store.js';
 import { Connections } from './connections.js';
 import type { Chore, Dialect } from './dialect.js';
-import type { Driver, Queryable } from './driver.js';
+import type { Connection, Driver, Queryable } from './driver.js';
 import { notInTransaction, transactionEnded } from './faults.js';
 import { Loan } from './loan.js';
 import { requireCurrentSchema } from './migrations.js';
@@ -10,6 +10,9 @@ import { type Plan, SqlTransaction } from './transaction.js';
 
 const CHORE_TIMEOUT_MS = 30_000;
 const NOTHING: Closing = { results: [], unused: [] };
+
+/** The calls that share each `tx`, whichever store they come through. */
+const joins = new WeakMap<object, { connection: Connection<unknown>; last: Promise<unknown> }>();
 
 /** What housekeeping needs of the database. */
 export interface Chores {
@@ -22,7 +25,6 @@ export class Database<Tx, Joinable> implements Chores {
   readonly dialect: Dialect;
   readonly #driver: Driver<Tx, Joinable>;
   readonly #connections: Connections<Tx>;
-  readonly #lastJoin = new WeakMap<object, Promise<unknown>>();
   #isSchemaChecked = false;
 
   constructor(driver: Driver<Tx, Joinable>, dialect: Dialect) {
@@ -36,25 +38,31 @@ export class Database<Tx, Joinable> implements Chores {
   }
 
   /** Savepoints nest but cannot overlap, so calls that share a `tx` take turns. */
-  async join(tx: Joinable, opening: Opening, work: Work<Tx>): Promise<void> {
+  async join<T>(tx: Joinable, call: (transact: Transact<Tx>) => Promise<T>): Promise<T> {
     if (typeof tx !== 'object' || tx === null) throw notInTransaction();
     const parent = Loan.of<Tx>(tx);
-    const run = (): Promise<void> =>
+    const { connection, last } = joins.get(tx) ?? {
+      connection: parent?.connection ?? this.#driver.adopt(tx),
+      last: Promise.resolve(),
+    };
+    const transact: Transact<Tx> = (opening, work) =>
       new Promise((resolve, reject) => {
         if (parent && !parent.isOpen) throw transactionEnded();
-        const connection = parent?.connection ?? this.#driver.adopt(tx);
         const plan = this.#plan(() => opening, work, resolve, reject);
-        void new SqlTransaction(this.dialect, connection, plan, { joined: { parent } }).run().then(() => {
-          if (!parent) connection.release(false);
-        });
+        void new SqlTransaction(this.dialect, connection as Connection<Tx>, plan, { joined: { parent } }).run();
       });
-    const turn = (this.#lastJoin.get(tx) ?? Promise.resolve()).then(run, run);
-    this.#lastJoin.set(tx, turn);
+    const run = (): Promise<T> => call(transact);
+    const turn = last.then(run, run);
+    joins.set(tx, { connection, last: turn });
     if (parent) parent.joined++;
     try {
-      await turn;
+      return await turn;
     } finally {
       if (parent) parent.joined--;
+      if (joins.get(tx)?.last === turn) {
+        joins.delete(tx);
+        if (!parent) connection.release(false);
+      }
     }
   }
 

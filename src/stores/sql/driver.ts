@@ -43,7 +43,7 @@ export interface Driver<Tx, Joinable> {
   /** True while something else waits for what our connections hold. */
   readonly isWanted: boolean;
   connect(): Promise<Connection<Tx>>;
-  /** Wraps the caller's own connection. Releasing the wrapper leaves that open. */
+  /** Wraps the caller's own connection, and keeps the caller from committing until the wrapper is released. */
   adopt(tx: Joinable): Connection<Tx>;
   /** Returns a function that lets go of whatever the driver itself opened. */
   open(onConnectionLost: (error: unknown) => void): () => void;

@@ -54,4 +54,7 @@ export const notInTransaction = (cause?: unknown): OncewardError =>
     cause,
   );
 
+export const inUse = (): OncewardError =>
+  misuse('This tx is in use by an operation that was given it as { tx }. Await that call first.');
+
 export const misuse = (problem: string): OncewardError => new OncewardError('TRANSACTION_MISUSE', problem);

@@ -1,5 +1,5 @@
 import type { Connection, Guard } from './driver.js';
-import { misuse, transactionEnded } from './faults.js';
+import { inUse, misuse, transactionEnded } from './faults.js';
 import { controlsTransaction } from './transaction-control.js';
 
 const loansByHandle = new WeakMap<object, Loan<unknown>>();
@@ -34,9 +34,7 @@ export class Loan<Tx> implements Guard {
   admit(sql?: string): void {
     if (!this.isOpen) throw transactionEnded();
     // The statement would fall inside that call's savepoint, and vanish if the call were undone.
-    if (this.joined > 0) {
-      throw misuse('This tx is in use by an operation that was given it as { tx }. Await that call first.');
-    }
+    if (this.joined > 0) throw inUse();
     if (sql !== undefined && controlsTransaction(sql)) {
       throw misuse('A handler cannot begin or end its transaction. Return to commit, and throw to roll back.');
     }

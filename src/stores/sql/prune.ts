@@ -1,13 +1,17 @@
 import type { Chores } from './database.js';
 import { rows } from './fragments.js';
+import { PARKING_WRITE } from './parking/write.js';
 
 /** A sighting this old belongs to a message that was purged from its queue. */
 const SIGHTING_KEEP_MS = 7 * 24 * 3600 * 1000;
 
-/** The records go and their operations' horizons rise in one transaction, so no claim sees one without the other. */
+/**
+ * The records go and their operations' horizons rise in one transaction, so no claim sees one without the other.
+ * Under the parking lock, a message is parked either before, and keeps its record, or after, and sees the horizon.
+ */
 export function prune(database: Chores, limit: number): Promise<number> {
   const { dialect } = database;
-  return database.chore({ access: 'write' }, async (db) => {
+  return database.chore(PARKING_WRITE, async (db) => {
     const forgotten = await db.query(dialect.forgetExpired(), [limit]);
     const horizons = new Map<number, number>();
     for (const row of forgotten) {
@@ -19,8 +23,7 @@ export function prune(database: Chores, limit: number): Promise<number> {
         `insert into ${dialect.table('horizons')} as known (operation, forgotten_until) values ${rows(horizons.size, '(?, ?)')}
          on conflict (operation) do update set forgotten_until = excluded.forgotten_until
          where known.forgotten_until < excluded.forgotten_until`,
-        // Sorted, so that two clean-ups cannot deadlock.
-        [...horizons].sort(([a], [b]) => a - b).flat(),
+        [...horizons].flat(),
       );
     }
     if (forgotten.length < limit) {

@@ -36,7 +36,7 @@ export function sqlStore<Tx, Joinable>(driver: Driver<Tx, Joinable>, dialect: Di
       catalog: sqlCatalog(database),
     },
     transact: (open, work) => database.transact(open, work),
-    join: (tx, opening, work) => database.join(tx, opening, work),
+    join: (tx, call) => database.join(tx, call),
     isContention: (error) => dialect.faultOf(error) === 'contention',
     prune: (limit) => prune(database, limit),
     attach(onConnectionLost) {

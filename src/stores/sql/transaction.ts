@@ -68,6 +68,9 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
     return new Promise((resolve) => {
       this.#finish = resolve;
       this.#connection.witness = this;
+      this.#placement.joined?.parent?.onEnd(
+        () => this.#phase === 'over' || this.#fail(faults.transactionEnded(), 'idle'),
+      );
       this.#proceed().catch((error: unknown) => this.#recover(error));
     });
   }
@@ -190,7 +193,7 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
   }
 
   #explain(error: unknown): unknown {
-    if (hasCode(error, 'SCHEMA_MISSING', 'SCHEMA_TOO_NEW')) return error;
+    if (hasCode(error, 'SCHEMA_MISSING', 'SCHEMA_TOO_NEW', 'TRANSACTION_ENDED')) return error;
     if (isChore(this.#start)) return faults.storeUnavailable(error);
     if (this.#interference) return this.#interference;
     const fault = this.#dialect.faultOf(error);

@@ -40,6 +40,7 @@ create table ${parked} (
   digest text collate "C" not null unique,
   reason text not null,
   lane text collate "C",
+  place bigint not null,
   record_id uuid,
   horizon bigint,
   attempts integer not null,
@@ -52,7 +53,7 @@ create table ${parked} (
   envelope bytea not null,
   body bytea not null
 );
-create index ${prefix}parked_lane on ${parked} (lane, id) where lane is not null;
+create index ${prefix}parked_lane on ${parked} (lane, place, id) where lane is not null;
 create index ${prefix}parked_record on ${parked} (record_id);
 create index ${prefix}parked_due on ${parked} (application, consumer, due_at) where due_at is not null;
 
@@ -113,7 +114,7 @@ begin
   if lanes is not null then
     return query select 'head', asked.lane, replace(head.record_id::text, '-', ''), null
     from unnest(lanes) asked (lane), lateral (
-      select p.record_id from ${parked} p where p.lane between asked.lane and asked.lane order by p.lane, p.id limit 1
+      select p.record_id from ${parked} p where p.lane between asked.lane and asked.lane order by p.lane, p.place, p.id limit 1
     ) head where exists (select from ${parked} p where p.lane is not null);
   end if;
 

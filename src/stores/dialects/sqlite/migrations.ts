@@ -26,6 +26,7 @@ create table ${prefix}parked (
   digest text not null unique,
   reason text not null,
   lane text,
+  place integer not null,
   record_id text,
   horizon integer,
   attempts integer not null,
@@ -38,7 +39,7 @@ create table ${prefix}parked (
   envelope blob not null,
   body blob not null
 ) strict;
-create index ${prefix}parked_lane on ${prefix}parked (lane, id) where lane is not null;
+create index ${prefix}parked_lane on ${prefix}parked (lane, place, id) where lane is not null;
 create index ${prefix}parked_record on ${prefix}parked (record_id);
 create index ${prefix}parked_due on ${prefix}parked (application, consumer, due_at) where due_at is not null;
 

@@ -1,7 +1,7 @@
 import type { Client, CustomTypesConfig, PoolClient, QueryConfig, QueryResult } from 'pg';
 import type { Connection, Guard, Parameter, Row, Witness } from '../../sql/driver.js';
 import { notInTransaction, transactionEnded } from '../../sql/faults.js';
-import { guardedClient } from './handle.js';
+import { guardedClient, reserveClient, type Send } from './handle.js';
 
 const BYTEA = 17;
 const asText = (text: string): string => text;
@@ -13,17 +13,20 @@ export class PgConnection implements Connection<PoolClient> {
   lastHeardAt = performance.now();
   readonly #client: PoolClient;
   readonly #protocol: Client['connection'];
-  readonly #onRelease: ((discard: boolean) => void) | undefined;
+  readonly #query: Send;
+  readonly #onRelease: (discard: boolean) => void;
   /** The application's own type parsers must not change what we read. */
   readonly #types: CustomTypesConfig;
   #isReleased = false;
 
-  constructor(client: PoolClient, onRelease?: (discard: boolean) => void) {
+  /** Without `giveBack` the client is the caller's own. */
+  constructor(client: PoolClient, giveBack?: (discard: boolean) => void) {
     // A pool has no connection, and nor has pg-native's client.
     this.#protocol = (client as unknown as Client).connection;
     if (!this.#protocol) throw notInTransaction();
     this.#client = client;
-    this.#onRelease = onRelease;
+    this.#query = client.query.bind(client) as Send;
+    this.#onRelease = giveBack ?? reserveClient(client, this.#query);
     const bytes = client.getTypeParser(BYTEA);
     this.#types = { getTypeParser: (oid: number) => (oid === BYTEA ? bytes : asText) } as CustomTypesConfig;
     client.on('error', this.#onLost);
@@ -69,7 +72,7 @@ export class PgConnection implements Connection<PoolClient> {
   #send(config: QueryConfig): Promise<Row[]> {
     return new Promise((resolve, reject) => {
       if (this.#isReleased) throw transactionEnded();
-      this.#client.query(config, (error: Error | undefined, result: QueryResult | QueryResult[]) => {
+      this.#query(config, (error: Error | undefined, result: QueryResult | QueryResult[]) => {
         if (error) reject(error);
         else resolve((Array.isArray(result) ? result.at(-1) : result)?.rows ?? []);
       });
@@ -77,7 +80,7 @@ export class PgConnection implements Connection<PoolClient> {
   }
 
   handle(guard: Guard): PoolClient {
-    return guardedClient(this.#client, guard);
+    return guardedClient(this.#client, this.#query, guard);
   }
 
   release(discard: boolean): void {
@@ -90,6 +93,6 @@ export class PgConnection implements Connection<PoolClient> {
     this.#client.off('error', this.#onLost);
     // In pipeline mode pg would wait for a running statement before it hangs up.
     if (discard && !this.isIdle) this.#protocol.stream.destroy();
-    this.#onRelease?.(discard);
+    this.#onRelease(discard);
   }
 }

@@ -1,16 +1,13 @@
 import { createRequire } from 'node:module';
 import { setImmediate } from 'node:timers/promises';
-import type { Database, Statement } from 'better-sqlite3';
+import type { Database } from 'better-sqlite3';
 import { messageOf, OncewardError } from '../../../core/errors.js';
 import { whenUnlocked } from '../../dialects/sqlite/dialect.js';
-import type { Connection, Driver, Guard, Parameter, Row, Witness } from '../../sql/driver.js';
-import { notInTransaction, transactionEnded } from '../../sql/faults.js';
-import { guardedDatabase } from './handle.js';
+import type { Driver } from '../../sql/driver.js';
+import { SqliteConnection } from './connection.js';
+import { reserveTransaction } from './reservation.js';
 
 const OPEN_WAIT_MS = 10_000;
-const CACHED_STATEMENTS = 100;
-
-const statementsByDatabase = new WeakMap<Database, Map<string, Statement>>();
 
 export function sqliteDriver(path: string): Driver<Database, Database> {
   const Sqlite = loadBetterSqlite3();
@@ -39,10 +36,7 @@ export function sqliteDriver(path: string): Driver<Database, Database> {
       db ??= await open();
       return new SqliteConnection(db);
     },
-    adopt(tx) {
-      if (tx.inTransaction !== true) throw notInTransaction();
-      return new SqliteConnection(tx);
-    },
+    adopt: (tx) => new SqliteConnection(tx, reserveTransaction(tx)),
     open: () => () => {
       db?.close();
       db = undefined;
@@ -60,61 +54,4 @@ function loadBetterSqlite3(): typeof import('better-sqlite3') {
       error,
     );
   }
-}
-
-class SqliteConnection implements Connection<Database> {
-  witness: Witness | undefined;
-  /** Gone once released: the next transaction has the same database, and must not get our statements. */
-  #db: Database | undefined;
-
-  constructor(db: Database) {
-    this.#db = db;
-  }
-
-  get inTransaction(): boolean {
-    return this.#db?.inTransaction ?? false;
-  }
-
-  #open(): Database {
-    if (!this.#db) throw transactionEnded();
-    return this.#db;
-  }
-
-  async query(sql: string, parameters: readonly Parameter[] = []): Promise<Row[]> {
-    const statement = prepared(this.#open(), sql);
-    if (statement.reader) return statement.all(parameters) as Row[];
-    statement.run(parameters);
-    if (sql === 'commit') this.witness?.committed();
-    return [];
-  }
-
-  async script(sql: string): Promise<Row[]> {
-    this.#open().exec(sql);
-    return [];
-  }
-
-  async rollBack(): Promise<void> {
-    if (this.inTransaction) await this.query('rollback');
-  }
-
-  handle(guard: Guard): Database {
-    return guardedDatabase(this.#open(), guard, (error) => this.witness?.statementFailed(error));
-  }
-
-  release(discard: boolean): void {
-    if (discard && this.inTransaction) this.#open().exec('rollback');
-    this.#db = undefined;
-  }
-}
-
-function prepared(db: Database, sql: string): Statement {
-  const statements = statementsByDatabase.get(db) ?? new Map<string, Statement>();
-  let statement = statements.get(sql);
-  if (!statement) {
-    // Parking's statements differ with the number of rows, so there is no end to them.
-    if (statements.size >= CACHED_STATEMENTS) statements.clear();
-    statement = db.prepare(sql);
-    statementsByDatabase.set(db, statements.set(sql, statement));
-  }
-  return statement;
 }

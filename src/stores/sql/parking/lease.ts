@@ -47,7 +47,8 @@ export function leaseParked(database: Chores, name: ConsumerName, request: Lease
        returning id, lane, attempts, interruptions, horizon, parked_at, detail, envelope, body`,
       [owner, request.leaseMs, ...ids],
     );
-    return leased.sort((a, b) => Number(a.id) - Number(b.id)).map((row) => toLeased(row, owner));
+    const byId = new Map(leased.map((row) => [String(row.id), row]));
+    return ids.map((id) => toLeased(byId.get(id) as Row, owner));
   });
 }
 
@@ -61,11 +62,11 @@ async function candidates(db: Queryable, dialect: Dialect, name: ConsumerName, r
   const moving = heads.filter((head) => head.reason === 'held');
   const share = Math.floor((request.count - heads.length) / moving.length);
   const chosen = [...heads];
-  for (const { lane, id } of share > 0 ? moving : []) {
+  for (const { lane } of share > 0 ? moving : []) {
     const followers = await db.query(
       `select id, reason, size, owner from ${dialect.table('parked')}
-       where lane between ? and ? and id > ? order by lane, id limit ?`,
-      [String(lane), String(lane), String(id), share],
+       where lane between ? and ? order by lane, place, id limit ? offset 1`,
+      [String(lane), String(lane), share],
     );
     const end = followers.findIndex((row) => row.reason !== 'held' || row.owner !== null);
     chosen.push(...followers.slice(0, end < 0 ? undefined : end));

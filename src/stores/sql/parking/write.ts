@@ -3,7 +3,7 @@ import type { ConsumerName, ParkingChange, Standing } from '../../../core/parkin
 import type { Chores } from '../database.js';
 import type { Dialect } from '../dialect.js';
 import type { Parameter, Queryable } from '../driver.js';
-import { laneHead, marks, rows } from '../fragments.js';
+import { laneEnd, laneHead, marks, rows } from '../fragments.js';
 import { toJsonBytes } from './columns.js';
 
 type Addition = Extract<ParkingChange, { kind: 'add' }>;
@@ -23,13 +23,15 @@ export function writeParked(
   return database.chore(PARKING_WRITE, async (db) => {
     const parked = dialect.table('parked');
     const lanes = new Set<unknown>();
+    const settled: string[] = [];
     const removed = changes.flatMap((change) => (change.kind === 'remove' ? [change.lease.id] : []));
     if (removed.length > 0) {
       const gone = await db.query(
-        `delete from ${parked} where id in (${marks(removed.length)}) returning lane`,
+        `delete from ${parked} where id in (${marks(removed.length)}) returning lane, record_id`,
         removed,
       );
       for (const row of gone) lanes.add(row.lane);
+      settled.push(...gone.flatMap(({ record_id }) => (record_id === null ? [] : String(record_id))));
     }
     for (const change of changes) {
       if ('standing' in change) lanes.add(change.standing.lane);
@@ -38,12 +40,15 @@ export function writeParked(
         const [row] = await db.query(`select lane from ${parked} where id = ? and owner = ?`, [id, owner]);
         if (row) await setStanding(db, dialect, id, change.standing);
         lanes.add(row?.lane);
-      } else if (change.kind === 'wake') {
-        await db.query(
-          `update ${parked} set due_at = ${dialect.now}, interruptions = 0 where lane = ? and record_id = ? and owner is null`,
-          [change.lane, change.record],
-        );
-      }
+      } else if (change.kind === 'wake') settled.push(change.record);
+    }
+    if (settled.length > 0) {
+      // Their handler will not run again, so they need not run alone either.
+      await db.query(
+        `update ${parked} set due_at = ${dialect.now}, interruptions = 0
+         where record_id in (${marks(settled.length)}) and lane is not null and owner is null and reason <> 'held'`,
+        settled,
+      );
     }
     const additions = changes.filter((change) => change.kind === 'add');
     const added = await add(db, dialect, name, additions);
@@ -85,8 +90,10 @@ async function add(
   for (const row of known) {
     const { digest, standing } = fresh.get(String(row.digest)) as Addition;
     // A copy with a place in a lane keeps it. One without was judged by older code, and the new verdict stands.
-    if (row.lane === null) await setStanding(db, dialect, String(row.id), standing);
-    ids.set(digest, String(row.id));
+    if (row.lane === null) {
+      await setStanding(db, dialect, String(row.id), standing);
+      ids.set(digest, String(row.id));
+    }
     fresh.delete(digest);
   }
   if (fresh.size === 0) return ids;
@@ -94,13 +101,14 @@ async function add(
   // The horizon at parking is kept: from here on the record is safe, so only that one can make the message too old.
   const horizon = `(select case when ? = 1 then coalesce(max(forgotten_until), 0) end from ${dialect.table('horizons')} where operation = ?)`;
   const inserted = await db.query(
-    `insert into ${parked} (application, consumer, digest, envelope, body, size, parked_at, horizon,
+    `insert into ${parked} (application, consumer, digest, envelope, body, size, parked_at, horizon, place,
        reason, detail, lane, attempts, interruptions, due_at, record_id)
-     values ${rows(fresh.size, `(?, ?, ?, ?, ?, ?, ${dialect.now}, ${horizon}, ?, ?, ?, ?, ?, ${dialect.now} + ?, ?)`)}
+     values ${rows(fresh.size, `(?, ?, ?, ?, ?, ?, ${dialect.now}, ${horizon}, ${laneEnd(parked)}, ?, ?, ?, ?, ?, ${dialect.now} + ?, ?)`)}
      returning id, digest`,
     [...fresh.values()].flatMap(({ digest, message: { envelope, body }, standing }) => [
       ...[application, consumer, digest, toJsonBytes(envelope), body, body.byteLength],
       ...[standing.record ? 1 : 0, standing.record?.operation ?? 0],
+      ...[standing.lane ?? null, standing.lane ?? null],
       ...standingParameters(standing),
     ]),
   );
@@ -108,11 +116,14 @@ async function add(
   return ids;
 }
 
+/** A message that had no lane joins its new one at the end. */
 async function setStanding(db: Queryable, dialect: Dialect, id: string, standing: Standing): Promise<void> {
+  const parked = dialect.table('parked');
   await db.query(
-    `update ${dialect.table('parked')} set owner = null, reason = ?, detail = ?, lane = ?, attempts = ?,
-       interruptions = ?, due_at = ${dialect.now} + ?, record_id = coalesce(?, record_id) where id = ?`,
-    [...standingParameters(standing), id],
+    `update ${parked} set owner = null, place = case when lane is null then ${laneEnd(parked)} else place end,
+       reason = ?, detail = ?, lane = ?, attempts = ?, interruptions = ?, due_at = ${dialect.now} + ?,
+       record_id = coalesce(?, record_id) where id = ?`,
+    [standing.lane ?? null, standing.lane ?? null, ...standingParameters(standing), id],
   );
 }
 

@@ -1,0 +1,70 @@
+import type { Database, Statement } from 'better-sqlite3';
+import type { Connection, Guard, Parameter, Row, Witness } from '../../sql/driver.js';
+import { transactionEnded } from '../../sql/faults.js';
+import { guardedDatabase } from './handle.js';
+import type { Reservation } from './reservation.js';
+
+const CACHED_STATEMENTS = 100;
+
+const statementsByDatabase = new WeakMap<Database, Map<string, Statement>>();
+
+export class SqliteConnection implements Connection<Database> {
+  witness: Witness | undefined;
+  /** Gone once released: the next transaction has the same database, and must not get our statements. */
+  #db: Database | undefined;
+  /** Set on the caller's own connection. */
+  readonly #reservation: Reservation | undefined;
+
+  constructor(db: Database, reservation?: Reservation) {
+    this.#db = db;
+    this.#reservation = reservation;
+  }
+
+  get inTransaction(): boolean {
+    return this.#db?.inTransaction === true && (this.#reservation?.isHeld() ?? true);
+  }
+
+  #open(): Database {
+    if (!this.#db || this.#reservation?.isHeld() === false) throw transactionEnded();
+    return this.#db;
+  }
+
+  async query(sql: string, parameters: readonly Parameter[] = []): Promise<Row[]> {
+    const statement = prepared(this.#open(), sql);
+    if (statement.reader) return statement.all(parameters) as Row[];
+    statement.run(parameters);
+    if (sql === 'commit') this.witness?.committed();
+    return [];
+  }
+
+  async script(sql: string): Promise<Row[]> {
+    this.#open().exec(sql);
+    return [];
+  }
+
+  async rollBack(): Promise<void> {
+    if (this.inTransaction) await this.query('rollback');
+  }
+
+  handle(guard: Guard): Database {
+    return guardedDatabase(this.#open(), guard, (error) => this.witness?.statementFailed(error));
+  }
+
+  release(discard: boolean): void {
+    if (discard && this.inTransaction) this.#open().exec('rollback');
+    this.#reservation?.end();
+    this.#db = undefined;
+  }
+}
+
+function prepared(db: Database, sql: string): Statement {
+  const statements = statementsByDatabase.get(db) ?? new Map<string, Statement>();
+  let statement = statements.get(sql);
+  if (!statement) {
+    // Parking's statements differ with the number of rows, so there is no end to them.
+    if (statements.size >= CACHED_STATEMENTS) statements.clear();
+    statement = db.prepare(sql);
+    statementsByDatabase.set(db, statements.set(sql, statement));
+  }
+  return statement;
+}
