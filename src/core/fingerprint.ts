@@ -46,7 +46,7 @@ function canonicalObject(value: object, budget: InputBudget, depth: number): str
   if (isPlainObject(value)) {
     const inner = budget.enter(depth);
     let members = '';
-    for (const name of Object.keys(value).sort()) {
+    for (const name of sortedNames(value)) {
       const member = value[name];
       // JSON drops these, and a message is the same before and after its trip through JSON.
       if (member !== undefined) members += text(name, budget) + canonical(member, budget, inner);
@@ -71,6 +71,19 @@ function canonicalObject(value: object, budget: InputBudget, depth: number): str
     return `c${canonical(value.toJSON(), budget, budget.enter(depth))}`;
   }
   throw unreadable(`an instance of ${value.constructor?.name ?? 'a class'}, which has no toJSON()`);
+}
+
+/** On the few names that most objects have, the built-in sort takes several times as long. */
+function sortedNames(object: object): string[] {
+  const names = Object.keys(object);
+  if (names.length > 16) return names.sort();
+  for (let next = 1; next < names.length; next++) {
+    const name = names[next] as string;
+    let place = next;
+    for (; place > 0 && (names[place - 1] as string) > name; place--) names[place] = names[place - 1] as string;
+    names[place] = name;
+  }
+  return names;
 }
 
 function bytes(type: string, view: ArrayBufferView, budget: InputBudget): string {

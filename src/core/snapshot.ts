@@ -15,8 +15,10 @@ export function snapshot<T>(value: T, budget?: InputBudget): T {
   return copy(value, budget, 0) as T;
 }
 
+const sizeOf = (value: unknown): number => (typeof value === 'string' ? value.length + 1 : 1);
+
 function copy(value: unknown, budget: InputBudget | undefined, depth: number): unknown {
-  budget?.spend(typeof value === 'string' ? Buffer.byteLength(value) + 1 : 1);
+  budget?.spend(sizeOf(value));
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) {
     const inner = budget?.enter(depth) ?? 0;
@@ -28,9 +30,11 @@ function copy(value: unknown, budget: InputBudget | undefined, depth: number): u
     const inner = budget?.enter(depth) ?? 0;
     // Spreading makes "__proto__" an own property, so that the assignment below cannot set the prototype.
     const object = { ...value };
-    for (const name of Object.keys(object)) {
+    for (const name in object) {
+      const member = object[name];
       budget?.spend(name.length);
-      object[name] = copy(object[name], budget, inner);
+      if (typeof member === 'object') object[name] = copy(member, budget, inner);
+      else budget?.spend(sizeOf(member));
     }
     return object;
   }

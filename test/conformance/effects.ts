@@ -217,6 +217,7 @@ export function effectsSuite(harness, mode) {
     const values = [
       ...[undefined, null, 0, -0, false, '', Number.NaN, 2n ** 70n, new Date(0), 'nul \0 \ud800 \' " \\ 😀'],
       ...[Buffer.from([0, 255]), new Uint8Array([1]), new Map([[1n, new Set([undefined])]]), { a: undefined }],
+      'large'.repeat(10_000),
     ];
     let runs = 0;
     const op = define({

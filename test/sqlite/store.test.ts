@@ -78,3 +78,18 @@ test('a path that cannot be opened, or none, is a clear error', async () => {
   });
   expect(() => sqliteStore(undefined)).toThrow('must be a file name');
 });
+
+test('what one handler does to a statement does not reach another with the same text', async () => {
+  const { once, outside } = await setUp(sqliteHarness);
+  await outside('create table numbers as select 1 as n');
+  const sql = 'select * from numbers where n = ?';
+  await once.transaction((tx) => {
+    const [plain, changed] = [tx.prepare(sql), tx.prepare(sql).pluck().safeIntegers().bind(1)];
+    expect([plain.get(1), changed.get()]).toEqual([{ n: 1 }, 1n]);
+  });
+  await outside('alter table numbers add column added default 2');
+  expect(await once.transaction((tx) => tx.prepare(sql).all(1))).toEqual([{ n: 1, added: 2 }]);
+  await once.transaction((tx) => {
+    expect(tx.defaultSafeIntegers().prepare(sql).get(1)).toEqual({ n: 1n, added: 2n });
+  });
+});

@@ -5,7 +5,7 @@ export type Parameter = string | number | Uint8Array | null;
 export interface Queryable {
   /** One statement, with `?` for each parameter. */
   query(sql: string, parameters?: readonly Parameter[]): Promise<Row[]>;
-  /** Several statements in one round trip. Returns the rows of the last, where the driver can. */
+  /** Several statements in one round trip. Returns the rows of the last, where the driver can; only text columns. */
   script(sql: string): Promise<Row[]>;
 }
 
@@ -18,6 +18,9 @@ export interface Witness {
   abort(reason: unknown): void;
   connectionLost(error: unknown): void;
 }
+
+/** The property under which a handle gives its guard. */
+export const GUARD: unique symbol = Symbol('guard');
 
 /** Stands between a handler and its connection. */
 export interface Guard {

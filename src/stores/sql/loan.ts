@@ -1,8 +1,6 @@
-import type { Connection, Guard } from './driver.js';
+import { type Connection, GUARD, type Guard } from './driver.js';
 import { inUse, misuse, transactionEnded } from './faults.js';
 import { controlsTransaction } from './transaction-control.js';
-
-const loansByHandle = new WeakMap<object, Loan<unknown>>();
 
 /** One handler's use of a transaction. Each gets its own handle, so a late query can never land in another's. */
 export class Loan<Tx> implements Guard {
@@ -16,7 +14,7 @@ export class Loan<Tx> implements Guard {
   #ended = false;
 
   static of<Tx>(handle: object): Loan<Tx> | undefined {
-    return loansByHandle.get(handle) as Loan<Tx> | undefined;
+    return (handle as { [GUARD]?: Loan<Tx> })[GUARD];
   }
 
   constructor(connection: Connection<Tx>, parent: Loan<Tx> | undefined) {
@@ -24,7 +22,6 @@ export class Loan<Tx> implements Guard {
     this.#parent = parent;
     this.depth = (parent?.depth ?? 0) + 1;
     this.tx = connection.handle(this);
-    loansByHandle.set(this.tx as object, this);
   }
 
   get isOpen(): boolean {

@@ -48,6 +48,8 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
   #phase: 'begin' | 'work' | 'commit' | 'committed' | 'over' = 'begin';
   #loan: Loan<Tx> | undefined;
   #timer: NodeJS.Timeout | undefined;
+  #deadline = 0;
+  #allowedMs = 0;
   #lastError: unknown;
   /** A fault that is not the handler's. It stands even if the handler caught it. */
   #interference: unknown;
@@ -112,7 +114,7 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
 
   async lend<T>(use: (tx: Tx) => T): Promise<Awaited<T>> {
     this.#assertSound();
-    if (this.#loan) this.#timer?.refresh();
+    if (this.#loan) this.#setDeadline(this.#start.timeoutMs);
     const loan = new Loan(this.#connection, this.#placement.joined?.parent);
     this.#loan = loan;
     let failure: unknown;
@@ -157,13 +159,19 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
     else this.#fail(reason, 'broken');
   }
 
+  /** No deadline is nearer than `timeoutMs`, so one timer serves them all, and is set again if it comes early. */
   #setDeadline(afterMs: number): void {
     if (this.#savepoint) return;
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => {
-      const isHandlers = this.#phase === 'work' && !isChore(this.#start);
-      this.abort(isHandlers ? faults.timedOut(afterMs) : this.#cutOff(faults.noAnswer(afterMs)));
-    }, afterMs);
+    this.#allowedMs = afterMs;
+    this.#deadline = performance.now() + afterMs;
+    this.#timer ??= setTimeout(() => this.#checkDeadline(), this.#start.timeoutMs);
+  }
+
+  #checkDeadline(): void {
+    const leftMs = this.#deadline - performance.now();
+    if (leftMs > 0) this.#timer = setTimeout(() => this.#checkDeadline(), Math.min(leftMs, this.#start.timeoutMs));
+    else if (this.#phase === 'work' && !isChore(this.#start)) this.abort(faults.timedOut(this.#allowedMs));
+    else this.abort(this.#cutOff(faults.noAnswer(this.#allowedMs)));
   }
 
   #cutOff(cause: unknown): unknown {
@@ -197,6 +205,7 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
     if (isChore(this.#start)) return faults.storeUnavailable(error);
     if (this.#interference) return this.#interference;
     const fault = this.#dialect.faultOf(error);
+    if (fault === 'contention') return error;
     if (fault === 'aborted') return faults.transactionAborted(this.#lastError);
     if (this.#phase !== 'begin') return error;
     if (fault === 'no-transaction') return faults.notInTransaction(error);

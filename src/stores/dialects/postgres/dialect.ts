@@ -1,9 +1,11 @@
 import { type Digest, digest } from '../../../core/digest.js';
 import { codeOf } from '../../../core/errors.js';
+import type { MaybePromise } from '../../../core/in-order.js';
 import { invalidOption } from '../../../core/options.js';
-import type { Closing, Findings, Opening, StoredRecord } from '../../../core/store.js';
+import type { Closing, Findings, Opening } from '../../../core/store.js';
 import { type Dialect, NO_FINDINGS, type TableOptions, tablePrefix } from '../../sql/dialect.js';
-import type { Row } from '../../sql/driver.js';
+import type { Queryable, Row } from '../../sql/driver.js';
+import { readFindings } from './findings.js';
 import { postgresMigrations } from './migrations.js';
 
 export interface PostgresOptions extends TableOptions {
@@ -42,17 +44,17 @@ export function postgresDialect(options: PostgresOptions): Dialect {
     // In one order everywhere, so that two transactions cannot deadlock on their claims.
     const claims = opening.claims.toSorted((a, b) => (a.id < b.id ? -1 : 1));
     const lanes = claims.flatMap(({ lane }) => lane ?? []);
-    const values = [
-      opening.operation,
-      array(claims.map(({ id }) => id)),
-      array(claims.map(({ fingerprint }) => fingerprint)),
-      lanes.length > 0 ? array(lanes) : 'null',
-      opening.keepMs ?? 'null',
-      waitMs,
-      savepoint ? 'null' : opening.timeoutMs + SERVER_TIMEOUT_MARGIN_MS,
-      opening.wantsHorizon,
-    ];
-    return `${sql}; select * from ${name('claim')}(${values.join(', ')})`;
+    const ids = array(claims.map(({ id }) => id));
+    const fingerprints = array(claims.map(({ fingerprint }) => fingerprint));
+    const timeout = savepoint ? null : `'${opening.timeoutMs + SERVER_TIMEOUT_MARGIN_MS}'`;
+    return (
+      `${sql}; select ${name('claim')}(${opening.operation}, ${ids}, ${fingerprints}, ` +
+      `${lanes.length > 0 ? array(lanes) : null}, ${opening.keepMs}, '${waitMs}', ${timeout}, ${opening.wantsHorizon}) found`
+    );
+  }
+
+  function findings(db: Queryable, [row]: readonly Row[]): MaybePromise<Findings> {
+    return row?.found ? readFindings(db, name('records'), String(row.found)) : NO_FINDINGS;
   }
 
   function closingSql({ results, unused }: Closing): string {
@@ -94,13 +96,13 @@ export function postgresDialect(options: PostgresOptions): Dialect {
     },
 
     begin: async (db, opening, savepoint) =>
-      toFindings(await db.script(beginSql(opening, savepoint, opening.patienceMs ?? opening.waitMs))),
+      findings(db, await db.script(beginSql(opening, savepoint, opening.patienceMs ?? opening.waitMs))),
 
     async commit(db, closing, savepoint, next) {
       const sql = closingSql(closing) + (savepoint ? `release savepoint ${savepoint}` : 'commit');
       const opening = next();
       const rows = await db.script(opening ? `${sql}; ${beginSql(opening, undefined, CHAINED_WAIT_MS)}` : sql);
-      return opening && toFindings(rows);
+      return opening && findings(db, rows);
     },
 
     forgetExpired: () =>
@@ -117,20 +119,4 @@ export function postgresDialect(options: PostgresOptions): Dialect {
 function checkedSchema(schema: string): string {
   if (typeof schema === 'string' && /^[^\p{Cc}$]+$/u.test(schema) && Buffer.byteLength(schema) <= 63) return schema;
   throw invalidOption('schema', 'a name of up to 63 bytes, without $ or control characters', schema);
-}
-
-function toFindings(rows: readonly Row[]): Findings {
-  if (rows.length === 0) return NO_FINDINGS;
-  const records = new Map<Digest, StoredRecord>();
-  const laneHeads = new Map<Digest, Digest>();
-  let horizon = 0;
-  for (const { kind, subject, detail, stored } of rows) {
-    if (kind === 'horizon') horizon = Number(detail);
-    else if (kind === 'head') laneHeads.set(String(subject), String(detail));
-    else {
-      const result = stored === null ? null : Buffer.from(String(stored), 'base64');
-      records.set(String(subject), { fingerprint: detail as Digest | null, result });
-    }
-  }
-  return { records, laneHeads, horizon };
 }

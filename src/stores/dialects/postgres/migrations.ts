@@ -63,59 +63,55 @@ create table ${name('sightings')} (
   seen_at bigint not null
 );
 
--- A function, because its plans are cached even behind PgBouncer, each of its statements sees the commit that the
--- one before waited for, and its lock_timeout ends with it. The planner settings keep a plan that was made while
--- the tables were empty good once they are full.
-create function ${name('claim')}(
-  operation_id bigint, ids uuid[], fingerprints uuid[], lanes text[],
-  keep_ms bigint, wait_ms integer, timeout_ms integer, wants_horizon boolean
-) returns table (kind text, subject text, detail text, stored text)
-language plpgsql
-set lock_timeout = 0 set enable_seqscan = off set plan_cache_mode = force_generic_plan set jit = off${schema ? '' : ' set search_path from current'}
-as $body$
+${schema ? claimFunctions(name) : inCurrentSchema(claimFunctions((object) => `@schema@.${name(object)}`))}
+
+insert into ${name('migrations')} (version) values (1);`,
+  ];
+}
+
+/** Fixes the schema when the migration runs, so that the functions do not depend on their caller's search path. */
+function inCurrentSchema(sql: string): string {
+  return `do $do$ begin execute replace($sql$\n${sql}\n$sql$, '@schema@', quote_ident(current_schema())); end $do$;`;
+}
+
+/**
+ * Functions, because their plans are cached even behind PgBouncer, each statement sees the commit that the one before
+ * waited for, and a lock_timeout ends with them. `claim` returns null in the usual case, and else a line of text
+ * for each finding. Each SET clause costs time on every call, so the rarer work has a function of its own.
+ */
+function claimFunctions(name: (object: string) => string): string {
+  const records = name('records');
+  const parked = name('parked');
+  return `-- The settings keep a plan that was made while the tables were empty good once they are full.
+create function ${name('findings')}(operation_id bigint, ids uuid[], claimed uuid[], lanes text, wants_horizon boolean)
+returns text language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan set jit = off as $body$
 declare
-  now_ms bigint := (date_part('epoch', statement_timestamp()) * 1000)::bigint;
-  claimed uuid[];
+  lines text;
+  taken uuid[] := ids;
   found_count integer;
-  ignored text;
 begin
-  ignored := set_config('lock_timeout', wait_ms::text, true);
-  -- The server frees the keys of a client that has frozen, or has hung up on a running statement.
-  if timeout_ms is not null then
-    if current_setting('statement_timeout') = '0' then
-      ignored := set_config('statement_timeout', timeout_ms::text, true);
-    end if;
-    if current_setting('idle_in_transaction_session_timeout') = '0' then
-      ignored := set_config('idle_in_transaction_session_timeout', timeout_ms::text, true);
-    end if;
-  end if;
-
-  if cardinality(ids) = 1 then
-    insert into ${records} (id, operation, created_at, expires_at, fingerprint)
-    values (ids[1], operation_id, now_ms, now_ms + keep_ms, fingerprints[1]) on conflict do nothing;
-    claimed := case when found then ids else '{}' end;
-  else
-    with inserted as (
-      insert into ${records} (id, operation, created_at, expires_at, fingerprint)
-      select c.id, operation_id, now_ms, now_ms + keep_ms, c.fingerprint
-      from unnest(ids, fingerprints) c (id, fingerprint) on conflict do nothing returning id
-    ) select coalesce(array_agg(id), '{}') into claimed from inserted;
-  end if;
-
   if cardinality(claimed) < cardinality(ids) then
-    return query select 'record', replace(r.id::text, '-', ''), replace(r.fingerprint::text, '-', ''), encode(r.result, 'base64')
-    from ${records} r where r.id = any (case when claimed = '{}' then ids else array(select unnest(ids) except select unnest(claimed)) end);
-    get diagnostics found_count = row_count;
-    if found_count + cardinality(claimed) < cardinality(ids) then
+    if claimed <> '{}' then
+      taken := array(select unnest(ids) except select unnest(claimed));
+    end if;
+    -- Large results are left for the client to fetch, since one value cannot hold any number of them.
+    select count(*), string_agg(concat('record ', r.id, ' ', r.fingerprint, ' ',
+      case when length(r.result) > 4096 then 'large' else encode(r.result, 'hex') end), ',')
+    into found_count, lines from ${records} r where r.id = any (taken);
+    if found_count < cardinality(taken) then
       raise serialization_failure using message = 'a record was forgotten while it was being read';
     end if;
   end if;
 
   if lanes is not null then
-    return query select 'head', asked.lane, replace(head.record_id::text, '-', ''), null
-    from unnest(lanes) asked (lane), lateral (
-      select p.record_id from ${parked} p where p.lane between asked.lane and asked.lane order by p.lane, p.place, p.id limit 1
-    ) head where exists (select from ${parked} p where p.lane is not null);
+    perform from ${parked} p where p.lane is not null limit 1;
+    if found then
+      select concat_ws(',', lines, string_agg(concat('head ', asked.lane, ' ', head.record_id), ',')) into lines
+      from unnest(lanes::text[]) asked (lane), lateral (
+        select p.record_id from ${parked} p where p.lane between asked.lane and asked.lane
+        order by p.lane, p.place, p.id limit 1
+      ) head;
+    end if;
   end if;
 
   if wants_horizon and claimed <> '{}' then
@@ -125,11 +121,43 @@ begin
         raise serialization_failure using message = 'a record was forgotten while it was being claimed';
       end if;
     end if;
-    return query select 'horizon', null, h.forgotten_until::text, null from ${name('horizons')} h where h.operation = operation_id;
+    lines := concat_ws(',', lines, (select 'horizon ' || forgotten_until from ${name('horizons')} where operation = operation_id));
   end if;
+  return lines;
 end
 $body$;
 
-insert into ${name('migrations')} (version) values (1);`,
-  ];
+create function ${name('claim')}(
+  operation_id bigint, ids uuid[], fingerprints uuid[], lanes text,
+  keep_ms bigint, wait_ms text, timeout_ms text, wants_horizon boolean
+) returns text language plpgsql set lock_timeout = 0 as $body$
+declare
+  now_ms bigint := date_part('epoch', statement_timestamp()) * 1000;
+  claimed uuid[];
+  -- The last two have the server free the keys of a client that has frozen, or has hung up on a running statement.
+  ignored text := concat(
+    set_config('lock_timeout', wait_ms, true),
+    case when timeout_ms is not null and current_setting('statement_timeout') = '0'
+      then set_config('statement_timeout', timeout_ms, true) end,
+    case when timeout_ms is not null and current_setting('idle_in_transaction_session_timeout') = '0'
+      then set_config('idle_in_transaction_session_timeout', timeout_ms, true) end
+  );
+begin
+  if cardinality(ids) = 1 then
+    insert into ${records} (id, operation, created_at, expires_at, fingerprint)
+    values (ids[1], operation_id, now_ms, now_ms + keep_ms, fingerprints[1]) on conflict do nothing;
+    if found and lanes is null and not wants_horizon then
+      return null;
+    end if;
+    claimed := case when found then ids else '{}' end;
+  else
+    with inserted as (
+      insert into ${records} (id, operation, created_at, expires_at, fingerprint)
+      select unnest(ids), operation_id, now_ms, now_ms + keep_ms, unnest(fingerprints)
+      on conflict do nothing returning id
+    ) select coalesce(array_agg(id), '{}') into claimed from inserted;
+  end if;
+  return ${name('findings')}(operation_id, ids, claimed, lanes, wants_horizon);
+end
+$body$;`;
 }

@@ -2,6 +2,7 @@ import type { Client, CustomTypesConfig, PoolClient, QueryConfig, QueryResult } 
 import type { Connection, Guard, Parameter, Row, Witness } from '../../sql/driver.js';
 import { notInTransaction, transactionEnded } from '../../sql/faults.js';
 import { guardedClient, reserveClient, type Send } from './handle.js';
+import type { Statements } from './statements.js';
 
 const BYTEA = 17;
 const asText = (text: string): string => text;
@@ -9,6 +10,7 @@ const asText = (text: string): string => text;
 export class PgConnection implements Connection<PoolClient> {
   witness: Witness | undefined;
   inTransaction = false;
+  statements: Statements | undefined;
   /** When the server last finished answering. */
   lastHeardAt = performance.now();
   readonly #client: PoolClient;
@@ -62,14 +64,15 @@ export class PgConnection implements Connection<PoolClient> {
   }
 
   script(text: string): Promise<Row[]> {
-    return this.#send({ text, types: this.#types });
+    // Our scripts return only text, so they can do without a config object, which pg is slow to copy.
+    return this.#send(text);
   }
 
   async rollBack(): Promise<void> {
     await this.script('rollback');
   }
 
-  #send(config: QueryConfig): Promise<Row[]> {
+  #send(config: QueryConfig | string): Promise<Row[]> {
     return new Promise((resolve, reject) => {
       if (this.#isReleased) throw transactionEnded();
       this.#query(config, (error: Error | undefined, result: QueryResult | QueryResult[]) => {
@@ -80,8 +83,21 @@ export class PgConnection implements Connection<PoolClient> {
   }
 
   handle(guard: Guard): PoolClient {
-    return guardedClient(this.#client, this.#query, guard);
+    return guardedClient(this.#client, this.#sendForHandler, guard);
   }
+
+  readonly #sendForHandler: Send = (...args) => {
+    const { statements } = this;
+    const [text, values] = args;
+    const isPlain = args.length === 2 && typeof text === 'string' && Array.isArray(values) && values.length > 0;
+    const name = isPlain && this.isIdle ? statements?.nameFor(text) : undefined;
+    if (!name) return this.#query(...args);
+    return (this.#query({ text, name }, values) as Promise<unknown>).catch((error: unknown) => {
+      // If it could not serialize a value, pg has closed the statement and still takes it for prepared.
+      statements?.forget();
+      throw error;
+    });
+  };
 
   release(discard: boolean): void {
     this.#isReleased = true;

@@ -3,14 +3,41 @@ import { OncewardError } from '../../../core/errors.js';
 import type { Driver } from '../../sql/driver.js';
 import { PgConnection } from './connection.js';
 import { PoolWatch } from './pool-watch.js';
+import { Statements } from './statements.js';
 
-export function pgDriver(pool: Pool): Driver<PoolClient, ClientBase> {
+const statementsByClient = new WeakMap<PoolClient, Statements | undefined>();
+
+export function pgDriver(pool: Pool, prepare: boolean): Driver<PoolClient, ClientBase> {
   // The value is not shown, since it may be a URL with a password.
   if (typeof pool?.waitingCount !== 'number') {
     throw new OncewardError('INVALID_OPTION', 'pgStore needs a pool: pgStore(new pg.Pool({ connectionString })).');
   }
   const watch = PoolWatch.of(pool);
   let connecting = 0;
+
+  function checkOut(): Promise<[PgConnection, PoolClient]> {
+    return new Promise((resolve, reject) => {
+      connecting++;
+      watch.connecting++;
+      // With a callback, so that the client is never without a listener for its errors.
+      pool.connect((error, client) => {
+        connecting--;
+        watch.connecting--;
+        if (!client) return reject(error);
+        if (!('connection' in client)) {
+          (client as PoolClient).release();
+          return reject(new Error("pg-native is not supported; use pg's own Pool"));
+        }
+        const connection = new PgConnection(client, (discard) => {
+          watch.release(connection);
+          client.release(discard);
+        });
+        watch.hold(connection);
+        resolve([connection, client]);
+      });
+    });
+  }
+
   return {
     capacity: pool.options.max,
 
@@ -18,28 +45,19 @@ export function pgDriver(pool: Pool): Driver<PoolClient, ClientBase> {
       return pool.waitingCount > connecting;
     },
 
-    connect: () =>
-      new Promise((resolve, reject) => {
-        connecting++;
-        watch.connecting++;
-        // With a callback, so that the client is never without a listener for its errors.
-        pool.connect((error, client) => {
-          connecting--;
-          watch.connecting--;
-          if (!client) return reject(error);
-          try {
-            const connection = new PgConnection(client, (discard) => {
-              watch.release(connection);
-              client.release(discard);
-            });
-            watch.hold(connection);
-            resolve(connection);
-          } catch {
-            client.release();
-            reject(new Error("pg-native is not supported; use pg's own Pool"));
-          }
+    async connect() {
+      const [connection, client] = await checkOut();
+      if (!prepare) return connection;
+      if (!statementsByClient.has(client)) {
+        const [server] = await connection.query('select pg_backend_pid() as pid').catch((error: unknown) => {
+          connection.release(true);
+          throw error;
         });
-      }),
+        statementsByClient.set(client, Statements.of(client, Number(server?.pid)));
+      }
+      connection.statements = statementsByClient.get(client);
+      return connection;
+    },
 
     adopt: (tx) => new PgConnection(tx as PoolClient),
 

@@ -1,5 +1,5 @@
 import type { PoolClient } from 'pg';
-import type { Guard } from '../../sql/driver.js';
+import { GUARD, type Guard } from '../../sql/driver.js';
 import { inUse, misuse } from '../../sql/faults.js';
 import { controlsTransaction } from '../../sql/transaction-control.js';
 
@@ -41,6 +41,7 @@ export function guardedClient(client: PoolClient, send: Send, guard: Guard): Poo
   return new Proxy(client, {
     get(target, property): unknown {
       if (property === 'query') return query;
+      if (property === GUARD) return guard;
       if (property === 'release' || property === 'end' || property === 'connect') return refuseOwnership;
       return Reflect.get(target, property);
     },

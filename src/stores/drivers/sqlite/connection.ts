@@ -1,12 +1,9 @@
-import type { Database, Statement } from 'better-sqlite3';
+import type { Database } from 'better-sqlite3';
 import type { Connection, Guard, Parameter, Row, Witness } from '../../sql/driver.js';
 import { transactionEnded } from '../../sql/faults.js';
 import { guardedDatabase } from './handle.js';
 import type { Reservation } from './reservation.js';
-
-const CACHED_STATEMENTS = 100;
-
-const statementsByDatabase = new WeakMap<Database, Map<string, Statement>>();
+import { prepared } from './statements.js';
 
 export class SqliteConnection implements Connection<Database> {
   witness: Witness | undefined;
@@ -55,16 +52,4 @@ export class SqliteConnection implements Connection<Database> {
     this.#reservation?.end();
     this.#db = undefined;
   }
-}
-
-function prepared(db: Database, sql: string): Statement {
-  const statements = statementsByDatabase.get(db) ?? new Map<string, Statement>();
-  let statement = statements.get(sql);
-  if (!statement) {
-    // Parking's statements differ with the number of rows, so there is no end to them.
-    if (statements.size >= CACHED_STATEMENTS) statements.clear();
-    statement = db.prepare(sql);
-    statementsByDatabase.set(db, statements.set(sql, statement));
-  }
-  return statement;
 }

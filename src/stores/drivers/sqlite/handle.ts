@@ -1,39 +1,47 @@
 import type { Database, Statement } from 'better-sqlite3';
-import type { Guard } from '../../sql/driver.js';
+import { GUARD, type Guard } from '../../sql/driver.js';
 import { misuse } from '../../sql/faults.js';
+import { forgetStatements, prepared } from './statements.js';
 
-type Method = (...args: unknown[]) => unknown;
+/** A statement ends with its transaction, so handlers prepare theirs each time. These are compiled only once. */
+const SHAREABLE = /^\s*(?:select|insert|update|delete|replace|with)\b/i;
+const STATELESS_METHODS: readonly unknown[] = ['run', 'get', 'all'];
 
 /** The database as handlers see it: the same, except that `guard` is asked before each call on it or its statements. */
 export function guardedDatabase(db: Database, guard: Guard, onError: (error: unknown) => void): Database {
-  function guarded<T extends Database | Statement>(object: T): T {
+  function guarded<T extends Database | Statement>(object: T, sharedSql?: string): T {
+    let target: object = object;
     // Over a stand-in, since a proxy may not replace a read-only property of its target, such as `database`.
     const proxy: T = new Proxy(Object.create(Object.getPrototypeOf(object)), {
       get(_, property): unknown {
+        if (property === GUARD) return guard;
         if (property === 'database') return handle;
-        const member: unknown = Reflect.get(object, property);
+        const member: unknown = Reflect.get(target, property);
         if (typeof member !== 'function' || property === 'constructor') return member;
         return (...args: unknown[]): unknown => {
-          const result = call(object, property, member as Method, args);
-          if (property === 'prepare') return guarded(result as Statement);
-          // An open iterator keeps the connection busy, and would block both commit and rollback.
-          if (property === 'iterate') guard.onEnd(() => (result as Iterator<unknown>).return?.());
-          return result === object ? proxy : result;
+          if (property === 'close') throw misuse('tx is only lent to the handler. Do not close it.');
+          const [sql] = args;
+          guard.admit(property === 'prepare' || property === 'exec' ? String(sql) : undefined);
+          try {
+            if (property === 'prepare') return prepare(sql as string);
+            if (sharedSql && target === object && !STATELESS_METHODS.includes(property)) target = db.prepare(sharedSql);
+            if (property === 'defaultSafeIntegers') forgetStatements(db);
+            const result = member.apply(target, args);
+            // An open iterator keeps the connection busy, and would block both commit and rollback.
+            if (property === 'iterate') guard.onEnd(() => result.return());
+            return result === target ? proxy : result;
+          } catch (error) {
+            onError(error);
+            throw error;
+          }
         };
       },
     });
     return proxy;
   }
 
-  function call(target: object, name: string | symbol, method: Method, args: unknown[]): unknown {
-    if (name === 'close') throw misuse('tx is only lent to the handler. Do not close it.');
-    guard.admit(name === 'prepare' || name === 'exec' ? String(args[0]) : undefined);
-    try {
-      return method.apply(target, args);
-    } catch (error) {
-      onError(error);
-      throw error;
-    }
+  function prepare(sql: string): Statement {
+    return SHAREABLE.test(sql) ? guarded(prepared(db, sql), sql) : guarded(db.prepare(sql));
   }
 
   const handle = guarded(db);

@@ -1,0 +1,33 @@
+import type { Digest } from '../../../core/digest.js';
+import type { MaybePromise } from '../../../core/in-order.js';
+import type { Findings, StoredRecord } from '../../../core/store.js';
+import type { Queryable } from '../../sql/driver.js';
+
+/** Reads what the claim function returns: `record ID FINGERPRINT RESULT`, `head LANE ID` and `horizon TIME`. */
+export function readFindings(db: Queryable, recordsTable: string, text: string): MaybePromise<Findings> {
+  const records = new Map<Digest, StoredRecord>();
+  const laneHeads = new Map<Digest, Digest>();
+  const large: Digest[] = [];
+  let horizon = 0;
+  // A uuid without its dashes is a digest.
+  for (const line of text.replaceAll('-', '').split(',')) {
+    const [kind, subject = '', detail = '', result] = line.split(' ');
+    if (kind === 'horizon') horizon = Number(subject);
+    else if (kind === 'head') laneHeads.set(subject, detail);
+    else if (result === 'large') large.push(subject);
+    else records.set(subject, { fingerprint: detail || null, result: result ? Buffer.from(result, 'hex') : null });
+  }
+  const findings = { records, laneHeads, horizon };
+  if (large.length === 0) return findings;
+
+  const sql = `select replace(id::text, '-', '') as id, replace(fingerprint::text, '-', '') as fingerprint, result
+    from ${recordsTable} where id = any (?::uuid[])`;
+  return db.query(sql, [`{${large.join(',')}}`]).then((rows) => {
+    // Taking such a key for unclaimed would run its handler with no record.
+    if (rows.length < large.length) {
+      throw Object.assign(new Error('a record was forgotten while it was being read'), { code: '40001' });
+    }
+    for (const { id, fingerprint, result } of rows) records.set(String(id), { fingerprint, result } as StoredRecord);
+    return findings;
+  });
+}
