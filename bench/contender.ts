@@ -6,7 +6,9 @@ export interface Setting {
   /** A PostgreSQL URL, or the path of a SQLite file. */
   database: string;
   workload: Workload;
-  mode?: 'group' | 'batch' | undefined;
+  mode?: 'group' | 'batch';
+  /** Whether statements are prepared. Default: onceward's are, and hand-written ones are not. */
+  prepare?: boolean;
 }
 
 export interface Queue {
@@ -26,10 +28,9 @@ export interface Contender {
 
 export type ContenderFactory = (setting: Setting) => Promise<Contender>;
 
-interface Entry {
+interface Entry extends Pick<Setting, 'mode' | 'prepare'> {
   label: string;
   module: string;
-  mode?: Setting['mode'];
 }
 
 export const CONTENDERS = {
@@ -37,6 +38,15 @@ export const CONTENDERS = {
   default: { label: 'onceward', module: './contenders/onceward-pg.js' },
   group: { label: 'onceward, group', module: './contenders/onceward-pg.js', mode: 'group' },
   batch: { label: 'onceward, handleBatch', module: './contenders/onceward-pg.js', mode: 'batch' },
+  handPrepared: { label: 'Hand-written, prepared', module: './contenders/hand-pg.js', prepare: true },
+  handSet: { label: 'Hand-written, set-based SQL', module: './contenders/hand-pg.js', mode: 'batch' },
+  unprepared: { label: 'onceward, unprepared', module: './contenders/onceward-pg.js', prepare: false },
+  groupUnprepared: {
+    label: 'onceward, group, unprepared',
+    module: './contenders/onceward-pg.js',
+    mode: 'group',
+    prepare: false,
+  },
   dbos: { label: 'DBOS', module: './peers/dbos.js' },
   inbox: { label: 'pg-transactional-outbox', module: './peers/inbox.js' },
   sqliteHand: { label: 'Hand-written SQL', module: './contenders/hand-sqlite.js' },
@@ -48,7 +58,7 @@ export const CONTENDERS = {
 export type ContenderName = keyof typeof CONTENDERS;
 
 export async function startContender(name: ContenderName, setting: Setting): Promise<Contender> {
-  const { module, mode }: Entry = CONTENDERS[name];
-  const { start }: { start: ContenderFactory } = await import(module);
-  return start({ ...setting, mode });
+  const entry: Entry = CONTENDERS[name];
+  const { start }: { start: ContenderFactory } = await import(entry.module);
+  return start({ ...setting, ...entry });
 }

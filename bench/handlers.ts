@@ -3,7 +3,7 @@ import { balanceChanges, isRefused, type Message } from './workload.js';
 
 // The business logic, the same for every contender.
 
-interface Queryable {
+export interface Queryable {
   query(sql: string, parameters: unknown[]): Promise<unknown>;
 }
 

@@ -39,6 +39,10 @@ const large = (contender: ContenderName): Scenario => ({
 
 export const SCENARIOS: Record<string, Scenario> = {
   loopback: { title: 'Loopback', entrants: WITH_PEERS },
+  prepared: {
+    title: 'Prepared or not',
+    entrants: of('hand', 'handPrepared', 'default', 'unprepared', 'groupUnprepared'),
+  },
   delayed: { title: '+1 ms', entrants: WITH_PEERS, isDelayed: true },
   rabbitmq: {
     title: 'From RabbitMQ',
@@ -47,7 +51,13 @@ export const SCENARIOS: Record<string, Scenario> = {
   hot: { title: 'Hot: 4 accounts', entrants: OURS, workload: { accounts: 4 } },
   transfer: { title: 'Transfer', ...TRANSFER },
   'transfer-3': { title: 'Transfer, 3 processes', ...TRANSFER, processes: 3 },
-  lone: { title: 'One call at a time', entrants: OURS, inFlight: 1 },
+  'transfer-delayed': { title: 'Transfer, +1 ms', ...TRANSFER, isDelayed: true },
+  'transfer-crowded': {
+    title: 'Transfer among 200 accounts',
+    ...TRANSFER,
+    workload: { isTransfer: true, accounts: 200 },
+  },
+  lone: { title: 'One call at a time', entrants: [...OURS, ...of('handSet')], inFlight: 1 },
   sqlite: { title: 'SQLite', entrants: SQLITE, isSqlite: true },
   'sqlite-lone': { title: 'SQLite, one call at a time', entrants: SQLITE, isSqlite: true, inFlight: 1 },
   payloads: { title: '100 KB payloads', entrants: OURS, workload: { payloadBytes: 100_000 } },

@@ -6,10 +6,10 @@ import { type ContenderFactory, POOL_SIZE } from '../contender.js';
 import { bookMany, bookOne, REFUSED, receipt } from '../handlers.js';
 import { isRefused, type Message } from '../workload.js';
 
-export const start: ContenderFactory = async ({ database, workload: { returnsValue }, mode }) => {
+export const start: ContenderFactory = async ({ database, workload: { returnsValue }, mode, prepare }) => {
   const pool = new pg.Pool({ connectionString: database, max: POOL_SIZE });
   // The first clean-up has begun before the warm-up is over.
-  const once = createOnce({ name: 'bench', store: pgStore(pool), cleanup: '1s' });
+  const once = createOnce({ name: 'bench', store: pgStore(pool, { prepare }), cleanup: '1s' });
   await once.migrate();
   const identity = { key: (message: Message) => message.id, orderBy: (message: Message) => message.account };
   const debit =

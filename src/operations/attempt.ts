@@ -14,6 +14,7 @@ type Written = { stored: StoredResult; result: Result };
  */
 export class Attempt<C extends Call> {
   readonly calls: readonly C[];
+  readonly startedAt: number = performance.now();
   readonly #spec: Spec;
   readonly #claims = new Map<Digest, Claim>();
   /** For each fresh key, the call that runs. */

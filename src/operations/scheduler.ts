@@ -71,7 +71,7 @@ export class Scheduler {
   }
 
   #committed(attempt: Attempt<QueuedCall>): void {
-    this.#pace.committed();
+    this.#pace.committed(performance.now() - attempt.startedAt);
     for (const call of attempt.calls) this.#finish(call, attempt.verdict(call));
     this.#close(attempt);
   }
