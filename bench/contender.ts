@@ -23,6 +23,8 @@ export interface Contender {
   call(message: Message): Promise<unknown>;
   /** Consumes a queue, reporting each finished delivery. Returns a function that stops. */
   consume?(queue: Queue, onFinished: (latencyMs: number) => void): Promise<() => Promise<void>>;
+  /** How many records its clean-up has removed so far. */
+  forgotten?(): number;
   close(): Promise<void>;
 }
 

@@ -64,6 +64,7 @@ export async function measure(
   return {
     perSecond: sum('perSecond'),
     sent: sum('sent'),
+    forgottenPerSecond: sum('forgottenPerSecond'),
     p50Ms: worst('p50Ms'),
     p99Ms: worst('p99Ms'),
     peakMb: worst('peakMb'),

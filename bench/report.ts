@@ -24,8 +24,9 @@ const whole = (value: number): string => Math.round(value).toLocaleString('en');
 export function toMarkdown(table: Table): string {
   const rows = table.lines.map((line) => {
     const rates = line.rounds.map(({ perSecond }) => perSecond);
+    const forgotten = medianOf(line, 'forgottenPerSecond');
     return [
-      line.label,
+      line.label + (forgotten > 0 ? ` (forgets ${whole(forgotten)} a second)` : ''),
       whole(median(rates)),
       `${whole(Math.min(...rates))}-${whole(Math.max(...rates))}`,
       ratioOf(line, table).toFixed(2),

@@ -20,6 +20,7 @@ export interface Measurement {
   p50Ms: number;
   p99Ms: number;
   peakMb: number;
+  forgottenPerSecond: number;
   /** How far into its stream of messages it got. */
   sent: number;
 }
@@ -76,6 +77,7 @@ const { latencies, elapsedMs, sent } = await (job.backlog
   ? timeBacklog(contender, job.backlog)
   : timeCalls(contender, job));
 const peakMb = process.resourceUsage().maxRSS / 1024;
+const forgottenPerSecond = ((contender.forgotten?.() ?? 0) * 1000) / (job.warmUpMs + elapsedMs);
 await contender.close();
 const sorted = Float64Array.from(latencies).sort();
 const percentile = (share: number): number => sorted[Math.floor(sorted.length * share)] ?? Number.NaN;
@@ -84,6 +86,7 @@ const measurement: Measurement = {
   p50Ms: percentile(0.5),
   p99Ms: percentile(0.99),
   peakMb,
+  forgottenPerSecond,
   sent,
 };
 process.send?.(measurement, () => process.exit());

@@ -31,8 +31,14 @@ export const start: ContenderFactory = async ({ database, workload: { returnsVal
           },
         });
 
+  let forgotten = 0;
+  subscribe('pruned', ({ records }) => {
+    forgotten += records;
+  });
+
   return {
     call: debit.attempt,
+    forgotten: () => forgotten,
     async consume({ url, queue, prefetch }, onFinished) {
       subscribe('outcome', ({ durationMs }) => onFinished(durationMs));
       const consumer = await once.consume(rabbitSource({ url, queue }), debit, { prefetch });

@@ -4,10 +4,17 @@ import type { Reporter } from '../core/reporter.js';
 import type { Store } from '../core/store.js';
 
 const BATCH = 1000;
-/** In the background, clean-up rests this many times as long as each batch took, to leave live traffic its speed. */
-const REST_FACTOR = 7;
+const REST_FACTOR = 12;
 /** The first run comes soon, for processes that do not live long. */
 const FIRST_RUN_MS = 5000;
+
+/**
+ * In the background, clean-up rests far longer than each batch took, to leave live traffic its speed. But it must
+ * gain on the records that go on expiring: a batch and its rest take at most half the time that the batch spanned.
+ */
+export function restMs(tookMs: number, spannedMs: number): number {
+  return Math.max(0, Math.min(tookMs * REST_FACTOR, spannedMs / 2 - tookMs));
+}
 
 /** Forgets expired records: on request, and by itself. */
 export class Cleanup {
@@ -22,16 +29,18 @@ export class Cleanup {
     this.#reporter = reporter;
   }
 
-  async prune(restFactor = 0): Promise<number> {
+  async prune(isBackground = false): Promise<number> {
     const { signal } = this.#stopping;
     let total = 0;
+    let from = 0;
     while (!signal.aborted) {
       const startedAt = performance.now();
-      const forgotten = await this.#store.prune(BATCH);
-      total += forgotten;
-      if (forgotten > 0) this.#reporter.pruned(forgotten);
-      if (forgotten < BATCH) break;
-      if (restFactor > 0) await pause((performance.now() - startedAt) * restFactor, signal, { ref: false });
+      const { records, reached } = await this.#store.prune(BATCH, from);
+      total += records;
+      if (records > 0) this.#reporter.pruned(records);
+      if (records < BATCH) break;
+      if (isBackground) await pause(restMs(performance.now() - startedAt, reached - from), signal, { ref: false });
+      from = reached;
     }
     return total;
   }
@@ -41,7 +50,7 @@ export class Cleanup {
     if (this.#stopping.signal.aborted) return;
     const run = async (): Promise<void> => {
       try {
-        await this.prune(REST_FACTOR);
+        await this.prune(true);
       } catch (error) {
         if (!hasCode(error, 'SCHEMA_MISSING')) this.#reporter.cleanupFailed(error);
       }

@@ -82,8 +82,11 @@ export interface Store<Tx = unknown, Joinable = Tx> {
   join<T>(tx: Joinable, call: (transact: Transact<Tx>) => Promise<T>): Promise<T>;
   /** True of deadlocks and serialization failures, where the same work may well succeed next time. */
   isContention(error: unknown): boolean;
-  /** Forgets at most `limit` expired records, and returns how many. */
-  prune(limit: number): Promise<number>;
+  /**
+   * Forgets at most `limit` records that expired at `from` or later, oldest first. Passing `reached` as the next
+   * `from` saves reading again past what has just been removed or has to stay.
+   */
+  prune(limit: number, from: number): Promise<{ records: number; reached: number }>;
   /** Several `createOnce` may share a store. It lets go of what it opened when the last has detached. */
   attach(onConnectionLost: (error: unknown) => void): () => Promise<void>;
 }

@@ -45,7 +45,10 @@ export interface Dialect {
     savepoint: string | undefined,
     next: () => Opening | undefined,
   ): Promise<Findings | undefined>;
-  /** Deletes up to `?` expired records that no parked message refers to, returning `operation` and `created_at`. */
+  /**
+   * Deletes records that expired at `?` or later and that no parked message refers to, up to `?` of them. Its rows sum
+   * them up, singly or by operation: `operation`, `records`, and the latest `created_at` and `expires_at`.
+   */
   forgetExpired(): string;
   faultOf(error: unknown): 'contention' | 'lock-timeout' | 'aborted' | 'no-transaction' | undefined;
 }

@@ -38,7 +38,7 @@ export function sqlStore<Tx, Joinable>(driver: Driver<Tx, Joinable>, dialect: Di
     transact: (open, work) => database.transact(open, work),
     join: (tx, call) => database.join(tx, call),
     isContention: (error) => dialect.faultOf(error) === 'contention',
-    prune: (limit) => prune(database, limit),
+    prune: (limit, from) => prune(database, limit, from),
     attach(onConnectionLost) {
       const user = { onConnectionLost };
       if (users.size === 0) {

@@ -106,11 +106,13 @@ export function postgresDialect(options: PostgresOptions): Dialect {
     },
 
     forgetExpired: () =>
-      `delete from ${name('records')} where ctid = any (array(
-         select ctid from ${name('records')} r where expires_at < ${now}
-         and not exists (select from ${name('parked')} p where p.record_id = r.id)
-         order by expires_at limit ? for update skip locked
-       )) returning operation, created_at`,
+      `with forgotten as (
+         delete from ${name('records')} where ctid = any (array(
+           select ctid from ${name('records')} r where expires_at >= ? and expires_at < ${now}
+           and not exists (select from ${name('parked')} p where p.record_id = r.id) order by expires_at limit ?
+         )) returning operation, created_at, expires_at
+       ) select operation, count(*) as records, max(created_at) as created_at, max(expires_at) as expires_at
+       from forgotten group by operation`,
 
     faultOf: (error) => FAULTS[codeOf(error) ?? ''],
   };

@@ -74,9 +74,9 @@ export function sqliteDialect(options: TableOptions): Dialect {
 
     forgetExpired: () =>
       `delete from ${records} where id in (
-         select id from ${records} r where expires_at < ${now}
+         select id from ${records} r where expires_at >= ? and expires_at < ${now}
          and not exists (select 1 from ${prefix}parked p where p.record_id = r.id) order by expires_at limit ?
-       ) returning operation, created_at`,
+       ) returning operation, 1 as records, created_at, expires_at`,
 
     faultOf: (error) => (isLocked(error) ? 'lock-timeout' : undefined),
   };
