@@ -16,7 +16,10 @@ const Name = z
   .union([z.string(), z.int(), z.bigint()])
   .transform(String)
   .pipe(z.string().regex(/^\P{Cc}+$/u, 'must be printable text'));
-const Order = z.object({ orderId: Name, account: Name, cents: z.int().positive() });
+const Cents = z
+  .union([z.int(), z.string().regex(/^\d+$/).transform(Number)], 'must be a whole number')
+  .pipe(z.int().positive());
+const Order = z.object({ orderId: Name, account: Name, cents: Cents });
 
 export function defineDebit<Tx, Joinable>(
   once: Once<Tx, Joinable>,
@@ -26,7 +29,7 @@ export function defineDebit<Tx, Joinable>(
     input: Order,
     // The order, not the message: a producer that resends gives its message a new id.
     key: (order) => order.orderId,
-    fingerprint: (order) => [String(order.account), order.cents],
+    fingerprint: (order) => [String(order.account), Number(order.cents)],
     orderBy: (order) => order.account,
     handle: async ({ orderId, account, cents }, { tx }) => {
       await query(tx, 'insert into accounts values ($1, $2) on conflict do nothing', [account, OPENING_CENTS]);
