@@ -9,6 +9,8 @@ export interface Setting {
   mode?: 'group' | 'batch';
   /** Whether statements are prepared. Default: onceward's are, and hand-written ones are not. */
   prepare?: boolean;
+  /** A version guard on the account instead of the key, or as well. */
+  guard?: 'table' | 'column' | 'table and key';
 }
 
 export interface Queue {
@@ -30,7 +32,7 @@ export interface Contender {
 
 export type ContenderFactory = (setting: Setting) => Promise<Contender>;
 
-interface Entry extends Pick<Setting, 'mode' | 'prepare'> {
+interface Entry extends Pick<Setting, 'mode' | 'prepare' | 'guard'> {
   label: string;
   module: string;
 }
@@ -48,6 +50,33 @@ export const CONTENDERS = {
     module: './contenders/onceward-pg.js',
     mode: 'group',
     prepare: false,
+  },
+  guarded: { label: 'onceward, guard', module: './contenders/onceward-pg.js', guard: 'table' },
+  guardedKeyed: { label: 'onceward, guard and key', module: './contenders/onceward-pg.js', guard: 'table and key' },
+  guardedColumn: { label: 'onceward, guard in a column', module: './contenders/onceward-pg.js', guard: 'column' },
+  groupGuarded: {
+    label: 'onceward, group, guard',
+    module: './contenders/onceward-pg.js',
+    mode: 'group',
+    guard: 'table',
+  },
+  groupColumn: {
+    label: 'onceward, group, guard in a column',
+    module: './contenders/onceward-pg.js',
+    mode: 'group',
+    guard: 'column',
+  },
+  batchGuarded: {
+    label: 'onceward, handleBatch, guard',
+    module: './contenders/onceward-pg.js',
+    mode: 'batch',
+    guard: 'table',
+  },
+  batchColumn: {
+    label: 'onceward, handleBatch, guard in a column',
+    module: './contenders/onceward-pg.js',
+    mode: 'batch',
+    guard: 'column',
   },
   dbos: { label: 'DBOS', module: './peers/dbos.js' },
   inbox: { label: 'pg-transactional-outbox', module: './peers/inbox.js' },

@@ -17,12 +17,12 @@ export interface Ledger {
 
 const LARGE_RECORDS = 10_000_000;
 
-function tables({ accounts }: Workload, keyType: string): string {
-  return `create table accounts (id integer primary key, balance bigint not null);
+function tables({ accounts, isVersioned }: Workload, keyType: string): string {
+  return `create table accounts (id integer primary key, balance bigint not null${isVersioned ? ', version bigint' : ''});
     create table ledger (message text not null, account integer not null, amount integer not null);
     create table processed (id ${keyType} primary key, result json);
     with recursive ids (id) as (select 0 union all select id + 1 from ids where id < ${accounts - 1})
-    insert into accounts select id, 0 from ids;
+    insert into accounts (id, balance) select id, 0 from ids;
     analyze accounts;`;
 }
 

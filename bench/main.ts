@@ -5,12 +5,13 @@ import { queryOnce, startPostgres } from '../test/servers/postgres.js';
 import { startRabbit } from '../test/servers/rabbitmq.js';
 import { CONTENDERS } from './contender.js';
 import { fillLargeDatabase } from './ledger.js';
-import { measure } from './measure.js';
+import { measure, measureRelay } from './measure.js';
 import { startDelayProxy } from './network.js';
+import { DRAINERS } from './relays/drainer.js';
 import { type Table, toMarkdown, toSvg } from './report.js';
 import { SCENARIOS, type Scenario } from './scenarios.js';
 
-const USAGE = `npm run bench -- [SCENARIO... | all] [--rounds 3] [--seconds 4] [--only hand,group] [--chart FILE.svg]
+const USAGE = `npm run bench -- [SCENARIO... | all] [--rounds 3] [--seconds 3] [--only hand,group] [--chart FILE.svg]
 Scenarios: ${Object.keys(SCENARIOS).join(', ')}`;
 const CHARTED = ['loopback', 'delayed', 'rabbitmq'];
 
@@ -44,28 +45,33 @@ const proxy = await startDelayProxy(postgres.url);
 let recordBytes: number | undefined;
 
 async function run(scenario: Scenario): Promise<Table> {
-  const entrants = scenario.entrants.filter(({ contender }) => flags.only?.split(',').includes(contender) ?? true);
+  const entrants = (scenario.entrants ?? []).filter(
+    ({ contender }) => flags.only?.split(',').includes(contender) ?? true,
+  );
+  const { relays = [] } = scenario;
   if (entrants.some(({ isLarge }) => isLarge) && recordBytes === undefined) {
     recordBytes = await fillLargeDatabase(postgres.url);
     console.log(`A record takes ${recordBytes.toFixed(0)} bytes with its indexes.\n`);
   }
-  const rabbit = entrants.some(({ backlog }) => backlog) ? await startRabbit() : undefined;
+  const needsRabbit =
+    entrants.some(({ backlog }) => backlog) || relays.some(({ drainer }) => DRAINERS[drainer].usesRabbit);
+  const rabbit = needsRabbit ? await startRabbit() : undefined;
   const servers = { postgresUrl: postgres.url, rabbitUrl: rabbit?.url ?? '', delayedPort: proxy.port };
-  const table: Table = {
-    title: scenario.title,
-    lines: entrants.map(({ contender, isLarge }) => ({
-      label: CONTENDERS[contender].label + (isLarge ? ', full table' : ''),
-      rounds: [],
+  const turns = [
+    ...entrants.map((entrant) => ({
+      label: CONTENDERS[entrant.contender].label + (entrant.isLarge ? ', full table' : ''),
+      take: () => measure(servers, scenario, entrant, Number(flags.seconds ?? scenario.seconds ?? 3)),
     })),
-  };
+    ...relays.map((relay) => ({
+      label: `${DRAINERS[relay.drainer].label}, ${relay.count.toLocaleString('en')}`,
+      take: () => measureRelay(servers, relay),
+    })),
+  ];
+  const table: Table = { title: scenario.title, lines: turns.map(({ label }) => ({ label, rounds: [] })) };
   try {
     // Interleaved, so that a slow minute of the machine falls on everybody.
     for (let round = 0; round < Number(flags.rounds ?? scenario.rounds ?? 3); round++) {
-      for (const [index, entrant] of entrants.entries()) {
-        table.lines[index]?.rounds.push(
-          await measure(servers, scenario, entrant, Number(flags.seconds ?? scenario.seconds ?? 4)),
-        );
-      }
+      for (const [index, { take }] of turns.entries()) table.lines[index]?.rounds.push(await take());
     }
   } finally {
     await rabbit?.stop();

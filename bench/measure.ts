@@ -1,10 +1,12 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { checkBalances, postgresLedger, sqliteLedger } from './ledger.js';
+import type { Measurement } from './measurement.js';
 import { fillQueue } from './network.js';
-import type { Assignment, Measurement } from './runner.js';
+import type { RelayAssignment, RelayEntrant } from './relays/drainer.js';
+import type { Assignment } from './runner.js';
 import { type Entrant, type Scenario, workloadOf } from './scenarios.js';
-import { messageStream } from './workload.js';
+import { LEDGER, messageStream } from './workload.js';
 
 export interface Servers {
   postgresUrl: string;
@@ -69,6 +71,15 @@ export async function measure(
     p99Ms: worst('p99Ms'),
     peakMb: worst('peakMb'),
   };
+}
+
+export async function measureRelay(servers: Servers, entrant: RelayEntrant): Promise<Measurement> {
+  const ledger = await postgresLedger(servers.postgresUrl, LEDGER, false);
+  const assignment: RelayAssignment = { ...entrant, database: ledger.address, rabbitUrl: servers.rabbitUrl };
+  const runner = fork(fileURLToPath(new URL('relays/runner.js', import.meta.url)), [JSON.stringify(assignment)]);
+  const measurement = (await nextMessage(runner)) as Measurement;
+  await ledger.drop();
+  return measurement;
 }
 
 function nextMessage(runner: ChildProcess): Promise<unknown> {

@@ -1,4 +1,4 @@
-import type { Measurement } from './runner.js';
+import type { Measurement } from './measurement.js';
 
 export interface Line {
   label: string;
@@ -19,6 +19,7 @@ function median(values: number[]): number {
 const medianOf = ({ rounds }: Line, field: keyof Measurement): number => median(rounds.map((round) => round[field]));
 const ratioOf = (line: Line, { lines }: Table): number =>
   medianOf(line, 'perSecond') / medianOf(lines[0] as Line, 'perSecond');
+const latency = (ms: number): string => (ms < 0 ? '' : ms.toFixed(2));
 const whole = (value: number): string => Math.round(value).toLocaleString('en');
 
 export function toMarkdown(table: Table): string {
@@ -30,8 +31,8 @@ export function toMarkdown(table: Table): string {
       whole(median(rates)),
       `${whole(Math.min(...rates))}-${whole(Math.max(...rates))}`,
       ratioOf(line, table).toFixed(2),
-      medianOf(line, 'p50Ms').toFixed(2),
-      medianOf(line, 'p99Ms').toFixed(2),
+      latency(medianOf(line, 'p50Ms')),
+      latency(medianOf(line, 'p99Ms')),
       whole(Math.max(...line.rounds.map(({ peakMb }) => peakMb))),
     ];
   });

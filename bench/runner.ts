@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { type Contender, type ContenderName, type Queue, type Setting, startContender } from './contender.js';
+import { type Timing, toMeasurement } from './measurement.js';
 import { messageStream } from './workload.js';
 
 // One contender in a process of its own, so that its memory and its JIT are its own too.
@@ -13,22 +14,6 @@ export interface Assignment {
   measureMs: number;
   /** Consumes this many messages instead of making calls. The first fifth is the warm-up. */
   backlog?: (Queue & { count: number }) | undefined;
-}
-
-export interface Measurement {
-  perSecond: number;
-  p50Ms: number;
-  p99Ms: number;
-  peakMb: number;
-  forgottenPerSecond: number;
-  /** How far into its stream of messages it got. */
-  sent: number;
-}
-
-interface Timing {
-  latencies: number[];
-  elapsedMs: number;
-  sent: number;
 }
 
 async function timeCalls(contender: Contender, job: Assignment): Promise<Timing> {
@@ -73,20 +58,8 @@ process.on('disconnect', () => process.exit());
 const contender = await startContender(job.contender, job.setting);
 process.send?.('ready');
 await once(process, 'message');
-const { latencies, elapsedMs, sent } = await (job.backlog
-  ? timeBacklog(contender, job.backlog)
-  : timeCalls(contender, job));
-const peakMb = process.resourceUsage().maxRSS / 1024;
-const forgottenPerSecond = ((contender.forgotten?.() ?? 0) * 1000) / (job.warmUpMs + elapsedMs);
+const timing = await (job.backlog ? timeBacklog(contender, job.backlog) : timeCalls(contender, job));
+const forgottenPerSecond = ((contender.forgotten?.() ?? 0) * 1000) / (job.warmUpMs + timing.elapsedMs);
+const measurement = { ...toMeasurement(timing), forgottenPerSecond };
 await contender.close();
-const sorted = Float64Array.from(latencies).sort();
-const percentile = (share: number): number => sorted[Math.floor(sorted.length * share)] ?? Number.NaN;
-const measurement: Measurement = {
-  perSecond: (latencies.length * 1000) / elapsedMs,
-  p50Ms: percentile(0.5),
-  p99Ms: percentile(0.99),
-  peakMb,
-  forgottenPerSecond,
-  sent,
-};
 process.send?.(measurement, () => process.exit());

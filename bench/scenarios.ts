@@ -1,4 +1,5 @@
 import type { ContenderName } from './contender.js';
+import type { RelayEntrant } from './relays/drainer.js';
 import { LEDGER, type Workload } from './workload.js';
 
 export interface Entrant {
@@ -11,8 +12,9 @@ export interface Entrant {
 
 export interface Scenario {
   title: string;
-  /** Ratios are to the first. */
-  entrants: Entrant[];
+  /** Ratios are to the first entrant, or the first relay. */
+  entrants?: Entrant[];
+  relays?: RelayEntrant[];
   workload?: Partial<Workload>;
   inFlight?: number;
   processes?: number;
@@ -65,6 +67,51 @@ export const SCENARIOS: Record<string, Scenario> = {
   duplicates: { title: 'All duplicates', entrants: OURS, workload: { repeats: 1 } },
   values: { title: 'Handlers return values', entrants: OURS, workload: { returnsValue: true } },
   refusals: { title: '5% rejected', entrants: OURS, workload: { refusals: 0.05 } },
+  guards: {
+    title: 'Guards',
+    entrants: of('default', 'guarded', 'guardedKeyed', 'guardedColumn'),
+    workload: { isVersioned: true },
+  },
+  'guards-group': {
+    title: 'Guards in groups',
+    entrants: of('group', 'groupGuarded', 'groupColumn'),
+    workload: { isVersioned: true },
+  },
+  'guards-batch': {
+    title: 'Guards in batches',
+    entrants: of('batch', 'batchGuarded', 'batchColumn'),
+    workload: { isVersioned: true },
+  },
+  relay: {
+    title: 'Relay, no broker',
+    relays: [
+      { drainer: 'peerReplication', count: 20_000 },
+      { drainer: 'peerPolling', count: 5000 },
+      { drainer: 'toFunction', count: 100_000 },
+    ],
+  },
+  'relay-rabbitmq': {
+    title: 'Relay into RabbitMQ',
+    relays: [
+      { drainer: 'bareRabbit', count: 100_000 },
+      { drainer: 'toRabbit', count: 100_000 },
+    ],
+  },
+  'relay-latency': {
+    title: 'Commit to confirmation',
+    relays: [
+      { drainer: 'trickle', count: 3000 },
+      { drainer: 'trickleJoined', count: 3000 },
+    ],
+  },
+  'relay-backlog': {
+    title: 'Relay backlogs',
+    relays: [
+      { drainer: 'toFunction', count: 100_000 },
+      { drainer: 'toFunction', count: 1_000_000 },
+    ],
+    isLong: true,
+  },
   'large-default': large('default'),
   'large-group': large('group'),
   'large-batch': large('batch'),

@@ -2,6 +2,8 @@ export interface Message {
   id: string;
   account: number;
   amount: number;
+  /** Rises with each fresh message. */
+  version?: number;
   /** The account that is credited, in a transfer. */
   to?: number;
   lines?: { sku: string; note: string }[];
@@ -14,6 +16,7 @@ export interface Workload {
   isTransfer?: boolean;
   payloadBytes?: number;
   keyBytes?: number;
+  isVersioned?: boolean;
   returnsValue?: boolean;
   /** The share of messages that the handler refuses after its first write. */
   refusals?: number;
@@ -51,6 +54,7 @@ export function messageStream(workload: Workload, seed: number): (index: number)
     const message: Message = { id: id.padEnd(keyBytes ?? 0, id), account: b % accounts, amount: 1 + (c % 1000) };
     if (draw(6) / 2 ** 32 < refusals) message.amount *= -1;
     if (isTransfer) message.to = (message.account + 1 + (d % (accounts - 1))) % accounts;
+    if (workload.isVersioned) message.version = index;
     if (payloadBytes) message.lines = lines;
     return message;
   };

@@ -1,62 +1,30 @@
-import { type Admin, createAdmin } from './admin/admin.js';
+import { createAdmin } from './admin/admin.js';
 import { Cleanup } from './admin/cleanup.js';
-import { type IterableItem, iterableSource } from './brokers/iterable.js';
+import type { AnyOperation, Consumable, Once, OnceOptions, Router } from './api.js';
+import { iterableSource } from './brokers/iterable.js';
 import { type Consumer, startConsumer } from './consumer/consumer.js';
 import type { ConsumeOptions } from './consumer/options.js';
 import type { Target } from './consumer/reader.js';
 import { Solitude } from './consumer/solitude.js';
+import { checkedTopic } from './core/emit.js';
 import { OncewardError } from './core/errors.js';
-import { type Limits, resolveLimits } from './core/limits.js';
-import { checkedName, type Duration, durationMs, invalidOption } from './core/options.js';
+import { resolveLimits } from './core/limits.js';
+import { checkedName, durationMs, invalidOption } from './core/options.js';
 import type { Outcome } from './core/outcome.js';
-import { type Logger, Reporter } from './core/reporter.js';
-import type { Envelope, Source } from './core/source.js';
+import { Reporter } from './core/reporter.js';
+import type { Source } from './core/source.js';
 import type { Store } from './core/store.js';
 import { Tally } from './core/tally.js';
 import { Atomic, type CallOptions, type Operation, valueOrThrow } from './operations/atomic.js';
-import { type AtomicDefinition, resolveTiming, type Spec, type Timing, toSpec } from './operations/definition.js';
+import { resolveTiming, type Spec, toSpec } from './operations/definition.js';
 import { plainTransaction } from './operations/transaction.js';
+import { emitInto, PUBLISH_OPERATION, publishDefinition, toPublication } from './outbox/publish.js';
+import { startRelay } from './outbox/relay.js';
 
-export interface OnceOptions<Tx, Joinable> extends Timing {
-  /** Part of every record's identity, so that services can share a database. Changing it forgets every key. */
-  name: string;
-  store: Store<Tx, Joinable>;
-  limits?: Partial<Limits> | undefined;
-  /** pino, or anything with its `info`, `warn` and `error`. Default: JSON lines on standard error. */
-  logger?: Logger | false | undefined;
-  /** How often this process looks for expired records. Default: each minute. */
-  cleanup?: Duration | false | undefined;
-}
-
-type Consumable = Source | AsyncIterable<IterableItem> | Iterable<IterableItem>;
-type AnyOperation = Operation<never, unknown>;
-
-/** Picks the operation for a decoded message. A message that gets none is parked. */
-export type Router<Message> = (message: Message, delivery: Envelope) => AnyOperation | undefined;
-
-export interface Once<Tx, Joinable = Tx> {
-  readonly name: string;
-  readonly admin: Admin;
-  /** Creates or upgrades our tables. Any number of replicas may call it at once. */
-  migrate(): Promise<void>;
-  /** What `migrate` would run on a database at version `from` (default: an empty one). */
-  migrationSql(options?: { from?: number }): string;
-  /** Defines an operation whose writes through `tx` happen exactly once per key. */
-  atomic<Input, Value = undefined, Raw = Input, Stored = unknown>(
-    name: string,
-    definition: AtomicDefinition<Input, Value, Tx, Raw, Stored>,
-  ): Operation<Raw, Value, Joinable>;
-  /** A plain transaction on the same store. It commits when `work` returns, and is not retried. */
-  transaction<T>(work: (tx: Tx) => T, options?: Pick<Timing, 'timeout'>): Promise<Awaited<T>>;
-  /** Resolves once the consumer is subscribed. */
-  consume<Message = unknown>(
-    source: Consumable,
-    route: Router<Message>,
-    options?: ConsumeOptions<Message>,
-  ): Promise<Consumer>;
-  consume(source: Consumable, operation: AnyOperation, options?: ConsumeOptions): Promise<Consumer>;
-  /** Stops consumers and clean-up, and waits for calls in progress. A pool that you passed in stays open. */
-  close(): Promise<void>;
+/** A consumer or a relay. */
+interface Service {
+  readonly done: Promise<void>;
+  stop(): Promise<void>;
 }
 
 /** One for the process, since that is what a poisonous message kills. */
@@ -76,11 +44,12 @@ export function createOnce<Tx, Joinable = Tx>(options: OnceOptions<Tx, Joinable>
   const reporter = new Reporter(application, options.logger);
   const cleanup = new Cleanup(store, reporter);
   if (cleanupEvery !== false) cleanup.schedule(durationMs('cleanup', cleanupEvery));
-  const detach = store.attach((error) => reporter.disconnected({ from: 'store', consumer: undefined, error }));
+  const detach = store.attach((error) => reporter.disconnected({ from: 'store', error }));
 
   const names = new Set<string>();
   const atomics = new WeakMap<object, Atomic>();
-  const consumers = new Set<Promise<Consumer>>();
+  const host = { application, store, limits, reporter, solitude };
+  const services = new Set<Promise<Service>>();
   const inProgress = new Tally();
   let closing: Promise<void> | undefined;
   let isClosed = false;
@@ -92,7 +61,8 @@ export function createOnce<Tx, Joinable = Tx>(options: OnceOptions<Tx, Joinable>
     return isClosed ? Promise.reject(closedError()) : inProgress.during(work);
   }
 
-  function define(spec: Spec): Operation<unknown, unknown, unknown> {
+  function define(name: string, definition: Spec['definition']): Operation<unknown, unknown, unknown> {
+    const spec = toSpec({ name: application, limits, timing: options }, name, definition);
     if (names.has(spec.name)) {
       throw new OncewardError(
         'DUPLICATE_OPERATION',
@@ -109,7 +79,7 @@ export function createOnce<Tx, Joinable = Tx>(options: OnceOptions<Tx, Joinable>
         return callOptions?.tx === undefined ? run(call) : inProgress.during(call);
       };
     const operation = Object.assign(
-      caller((outcome) => valueOrThrow(spec.name, outcome)),
+      caller((outcome) => valueOrThrow(spec, outcome)),
       { attempt: caller((outcome) => outcome) },
     );
     atomics.set(operation, atomic);
@@ -130,23 +100,29 @@ export function createOnce<Tx, Joinable = Tx>(options: OnceOptions<Tx, Joinable>
     };
   }
 
-  async function consume(
-    from: Consumable,
-    given: AnyOperation | Router<never>,
-    consumeOptions: ConsumeOptions = {},
-  ): Promise<Consumer> {
-    if (closing) throw closedError();
-    const target = toTarget(given);
-    const host = { application, store, limits, reporter, solitude };
-    const starting = startConsumer(host, toSource(from, target, consumeOptions), target, consumeOptions);
-    const forget = (): boolean => consumers.delete(starting);
-    consumers.add(starting);
+  function serve<S extends Service>(start: () => Promise<S>): Promise<S> {
+    if (closing) return Promise.reject(closedError());
+    const starting = start();
+    const forget = (): boolean => services.delete(starting);
+    services.add(starting);
     starting.then(({ done }) => done).then(forget, forget);
     return starting;
   }
 
+  const consume = (
+    from: Consumable,
+    given: AnyOperation | Router<never>,
+    consumeOptions: ConsumeOptions = {},
+  ): Promise<Consumer> =>
+    serve(async () => {
+      const target = toTarget(given);
+      return startConsumer(host, toSource(from, target, consumeOptions), target, consumeOptions);
+    });
+
+  const publish = define(PUBLISH_OPERATION, publishDefinition as Spec['definition']);
+
   async function close(): Promise<void> {
-    await Promise.allSettled([...consumers].map(async (starting) => (await starting).stop()));
+    await Promise.allSettled([...services].map(async (starting) => (await starting).stop()));
     isClosed = true;
     await Promise.all([cleanup.stop(), inProgress.atMost(0)]);
     await detach();
@@ -154,14 +130,17 @@ export function createOnce<Tx, Joinable = Tx>(options: OnceOptions<Tx, Joinable>
 
   return {
     name: application,
-    admin: createAdmin(application, store.parking.catalog, cleanup, run),
+    admin: createAdmin(application, store, cleanup, run),
     migrate: () => run(() => store.schema.migrate()),
     migrationSql: ({ from = 0 } = {}) => store.schema.sql(from),
-    atomic: (name, definition) =>
-      define(toSpec({ name: application, limits, timing: options }, name, definition as Spec['definition'])) as never,
+    atomic: (name: string, definition: object) => define(name, definition as Spec['definition']) as never,
     transaction: (work, timing = {}) =>
       run(() => plainTransaction(store, resolveTiming(timing, options).timeoutMs, work)),
     consume,
+    emit: (tx, ...message) => inProgress.during(() => emitInto(store, host, tx, ...message)),
+    publish: async (topic, payload, publishOptions) =>
+      (await publish(toPublication(host, checkedTopic(topic), payload, publishOptions))) as string,
+    relay: (sink, relayOptions = {}) => serve(() => startRelay(host, sink, relayOptions)),
     close: () => {
       closing ??= close();
       return closing;

@@ -1,4 +1,4 @@
-import { createOnce, Rejection, subscribe } from 'onceward';
+import { createOnce, Rejection, subscribe, version } from 'onceward';
 import { pgStore } from 'onceward/pg';
 import { rabbitSource } from 'onceward/rabbitmq';
 import pg from 'pg';
@@ -6,12 +6,18 @@ import { type ContenderFactory, POOL_SIZE } from '../contender.js';
 import { bookMany, bookOne, REFUSED, receipt } from '../handlers.js';
 import { isRefused, type Message } from '../workload.js';
 
-export const start: ContenderFactory = async ({ database, workload: { returnsValue }, mode, prepare }) => {
+export const start: ContenderFactory = async ({ database, workload: { returnsValue }, mode, prepare, guard }) => {
   const pool = new pg.Pool({ connectionString: database, max: POOL_SIZE });
   // The first clean-up has begun before the warm-up is over.
   const once = createOnce({ name: 'bench', store: pgStore(pool, { prepare }), cleanup: '1s' });
   await once.migrate();
-  const identity = { key: (message: Message) => message.id, orderBy: (message: Message) => message.account };
+  const account = (message: Message): number => message.account;
+  const column = guard === 'column' ? { table: 'accounts', id: 'id', name: 'version' } : undefined;
+  const identity = {
+    orderBy: account,
+    ...((!guard || guard === 'table and key') && { key: (message: Message) => message.id }),
+    ...(guard && { guard: version({ entity: account, version: (message: Message) => message.version, column }) }),
+  };
   const debit =
     mode === 'batch'
       ? once.atomic('debit', {

@@ -2,15 +2,14 @@ import { setTimeout } from 'node:timers/promises';
 import pg from 'pg';
 import {
   createReplicationFullConcurrencyController,
-  DatabaseSetup,
   getDisabledLogger,
   initializeMessageStorage,
   initializeReplicationMessageListener,
-  type ReplicationListenerConfig,
 } from 'pg-transactional-outbox';
 import { type ContenderFactory, POOL_SIZE } from '../contender.js';
 import { bookOne } from '../handlers.js';
 import type { Message } from '../workload.js';
+import { setUpTable } from './table.js';
 
 /**
  * pg-transactional-outbox's inbox at its fastest: logical replication, full concurrency, no protection against
@@ -19,25 +18,7 @@ import type { Message } from '../workload.js';
 export const start: ContenderFactory = async ({ database }) => {
   const poolConfig = { connectionString: database, max: POOL_SIZE };
   const pool = new pg.Pool(poolConfig);
-  const names = { schema: 'public', table: 'inbox', publication: 'inbox', replicationSlot: 'inbox' };
-  const setup = { ...names, outboxOrInbox: 'inbox', database: '', listenerRole: 'postgres' } as const;
-  await pool.query(DatabaseSetup.dropAndCreateTable(setup));
-  await pool.query(DatabaseSetup.setupReplicationCore(setup));
-  await pool.query(DatabaseSetup.setupReplicationSlot(setup));
-
-  const config: ReplicationListenerConfig = {
-    outboxOrInbox: 'inbox',
-    dbListenerConfig: { connectionString: database },
-    dbHandlerConfig: poolConfig,
-    settings: {
-      dbSchema: names.schema,
-      dbTable: names.table,
-      dbPublication: names.publication,
-      dbReplicationSlot: names.replicationSlot,
-      enableMaxAttemptsProtection: false,
-      enablePoisonousMessageProtection: false,
-    },
-  };
+  const config = await setUpTable(pool, 'inbox', poolConfig);
   const logger = getDisabledLogger();
   const store = initializeMessageStorage(config, logger);
   const waiting = new Map<string, () => void>();

@@ -11,7 +11,7 @@ export function printable(text: unknown): string {
 export function countDeliveries(): () => void {
   const counts = { applied: 0, replayed: 0, rejected: 0, parked: 0, deferred: 0 };
   subscribe('outcome', ({ status }) => {
-    if (status !== 'conflict' && status !== 'busy') counts[status]++;
+    if (status === 'applied' || status === 'replayed' || status === 'rejected') counts[status]++;
   });
   subscribe('parked', () => counts.parked++);
   subscribe('deferred', () => counts.deferred++);

@@ -1,6 +1,9 @@
+import { checkedTopic } from '../core/emit.js';
 import { OncewardError } from '../core/errors.js';
 import { checkedName, invalidOption, positiveInteger } from '../core/options.js';
-import type { ParkedCatalog, ParkedMessage, ParkedQuery } from '../core/parking.js';
+import type { OutboxMessage, OutboxQuery } from '../core/outbox.js';
+import type { Gap, ParkedMessage, ParkedQuery } from '../core/parking.js';
+import type { Store } from '../core/store.js';
 import type { Cleanup } from './cleanup.js';
 
 export interface Page<Item> {
@@ -9,56 +12,105 @@ export interface Page<Item> {
   next: string | undefined;
 }
 
-export interface ParkedAdmin {
+type PageQuery = Pick<ParkedQuery, 'after' | 'limit'>;
+
+export interface MessageAdmin<Message, Query> {
   /** Oldest first, without bodies. */
-  list(query?: ParkedQuery): Promise<Page<ParkedMessage>>;
-  show(id: string): Promise<(ParkedMessage & { body: Buffer }) | undefined>;
-  /** Makes the message due, with all its attempts. A running consumer carries it out, in its turn. */
+  list(query?: Query): Promise<Page<Message>>;
+  show(id: string): Promise<(Message & { body: Buffer }) | undefined>;
+  /** Makes the message due. A running consumer or relay carries it out, in its turn. */
   retry(id: string): Promise<void>;
   /** Deletes the message for good, and releases those that it held back. */
   discard(id: string): Promise<void>;
 }
 
+export interface GapAdmin {
+  list(query?: PageQuery): Promise<Page<Gap>>;
+  /** Gives up on the missing numbers of a sequence. Should they still come, they are stale. */
+  skip(id: string): Promise<void>;
+}
+
 /** Needs only the store, not the operations' definitions. */
 export interface Admin {
-  readonly parked: ParkedAdmin;
+  readonly parked: MessageAdmin<ParkedMessage, ParkedQuery>;
+  readonly outbox: MessageAdmin<OutboxMessage, OutboxQuery>;
+  readonly gaps: GapAdmin;
   /** Forgets every expired record now, rather than at the next clean-up. */
   prune(): Promise<{ records: number }>;
 }
 
+interface Catalog<Message, Query> {
+  list(application: string, query: Query & { limit: number }): Promise<Message[]>;
+  show(application: string, id: string): Promise<(Message & { body: Buffer }) | undefined>;
+  decide(application: string, id: string, action: 'retry' | 'discard'): Promise<'done' | 'missing' | 'running'>;
+}
+
 export function createAdmin(
   application: string,
-  catalog: ParkedCatalog,
+  { parking, outbox }: Pick<Store, 'parking' | 'outbox'>,
   cleanup: Cleanup,
   run: <T>(work: () => Promise<T>) => Promise<T>,
 ): Admin {
-  const decide = (id: string, action: 'retry' | 'discard'): Promise<void> =>
-    run(async () => {
-      const result = await catalog.decide(application, checkedId('id', id), action);
-      if (result === 'missing') throw new OncewardError('NOT_FOUND', `No message ${id} is parked. It may be finished.`);
-      if (result === 'running') throw new OncewardError('BUSY', `Message ${id} is running now. Try again shortly.`);
-    });
-
-  return {
-    parked: {
-      list: (query = {}) =>
+  function messages<Message extends { id: string }, Query extends PageQuery>(
+    catalog: Catalog<Message, Query>,
+    checkFilters: (query: Query) => unknown,
+  ): MessageAdmin<Message, Query> {
+    const decide = (id: string, action: 'retry' | 'discard'): Promise<void> =>
+      run(async () => {
+        const result = await catalog.decide(application, checkedId('id', id), action);
+        if (result === 'missing')
+          throw new OncewardError('NOT_FOUND', `There is no message ${id}. It may be finished.`);
+        if (result === 'running') throw new OncewardError('BUSY', `Message ${id} is running now. Try again shortly.`);
+      });
+    return {
+      list: (query = {} as Query) =>
         run(async () => {
-          const limit = positiveInteger('limit', query.limit ?? 100, 1000);
-          if (query.after !== undefined) checkedId('after', query.after);
-          if (query.consumer !== undefined) checkedName('consumer', query.consumer);
-          const found = await catalog.list(application, { ...query, limit: limit + 1 });
-          const items = found.slice(0, limit);
-          return { items, next: found.length > limit ? items.at(-1)?.id : undefined };
+          checkFilters(query);
+          return paged(query, (limit) => catalog.list(application, { ...query, limit }));
         }),
       show: (id) => run(() => catalog.show(application, checkedId('id', id))),
       retry: (id) => decide(id, 'retry'),
       discard: (id) => decide(id, 'discard'),
+    };
+  }
+
+  return {
+    parked: messages<ParkedMessage, ParkedQuery>(
+      parking.catalog,
+      ({ consumer }) => consumer === undefined || checkedName('consumer', consumer),
+    ),
+    outbox: messages<OutboxMessage, OutboxQuery>(
+      outbox.catalog,
+      ({ topic }) => topic === undefined || checkedTopic(topic),
+    ),
+    gaps: {
+      list: (query = {}) =>
+        run(() => paged(query, (limit) => parking.catalog.gaps(application, query.after ?? '0', limit))),
+      skip: (id) =>
+        run(async () => {
+          const result = await parking.catalog.skipGap(application, checkedId('id', id));
+          if (result === 'missing')
+            throw new OncewardError('NOT_FOUND', `There is no gap ${id} in a sequence. It may have closed.`);
+          if (result === 'no-row')
+            throw new OncewardError('ROW_MISSING', "The entity's row does not exist. Insert it first.");
+        }),
     },
     prune: () => run(async () => ({ records: await cleanup.prune() })),
   };
 }
 
+async function paged<Item extends { id: string }>(
+  query: PageQuery,
+  read: (limit: number) => Promise<Item[]>,
+): Promise<Page<Item>> {
+  const limit = positiveInteger('limit', query.limit ?? 100, 1000);
+  if (query.after !== undefined) checkedId('after', query.after);
+  const found = await read(limit + 1);
+  const items = found.slice(0, limit);
+  return { items, next: found.length > limit ? items.at(-1)?.id : undefined };
+}
+
 function checkedId(field: string, id: string): string {
-  if (/^\d{1,18}$/.test(id)) return String(id);
-  throw invalidOption(field, 'the id of a parked message', id);
+  if (/^\d{1,15}$/.test(id)) return String(id);
+  throw invalidOption(field, 'an id from list()', id);
 }

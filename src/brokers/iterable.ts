@@ -1,6 +1,6 @@
 import { types } from 'node:util';
-import { stringify } from 'lossless-json';
 import { OncewardError } from '../core/errors.js';
+import { encodeJson } from '../core/json.js';
 import type { Delivery, Envelope, Source } from '../core/source.js';
 
 /** A message with more to it than its body. */
@@ -101,17 +101,9 @@ function toText(field: string, value: unknown): string | undefined {
 function toBytes(body: unknown): Uint8Array {
   // Copied, since a reader may fill the same buffer again.
   if (types.isUint8Array(body)) return Buffer.from(body);
-  const text = typeof body === 'string' ? body : (stringify(body, refuseLossy) ?? '');
+  const text = typeof body === 'string' ? body : encodeJson("A message's body", body);
   // UTF-8 has no lone surrogates, and would make different ones equal. JSON's escapes keep them.
   return Buffer.from(
     text.isWellFormed() ? text : text.replace(/\p{Cs}/gu, (unit) => JSON.stringify(unit).slice(1, -1)),
-  );
-}
-
-function refuseLossy(_name: string, value: unknown): unknown {
-  if (!types.isMap(value) && !types.isSet(value)) return value;
-  throw new OncewardError(
-    'INVALID_INPUT',
-    'A body holds a Map or a Set, which JSON would empty. Use an object or an array.',
   );
 }

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Limits } from '../core/limits.js';
 import { checkedName, type Duration, durationMs } from '../core/options.js';
+import { Outage } from '../core/outage.js';
 import type { Reporter } from '../core/reporter.js';
 import type { Source } from '../core/source.js';
 import type { Store } from '../core/store.js';
@@ -8,11 +9,11 @@ import { Feed } from './feed.js';
 import { Intake } from './intake.js';
 import { Lanes } from './lanes.js';
 import { type ConsumeOptions, resolveSettings } from './options.js';
-import { Outage } from './outage.js';
 import { Parker } from './parker.js';
 import { Reader, type Target } from './reader.js';
 import { Retries } from './retries.js';
 import type { Solitude } from './solitude.js';
+import { Turns } from './turns.js';
 
 export interface Consumer {
   readonly name: string;
@@ -49,13 +50,15 @@ export async function startConsumer(
   const stopping = stopper.signal;
   setMaxListeners(0, stopping);
   const { queue, sightings } = store.parking;
-  const outage = new Outage(consumer, store.schema, reporter, stopping);
+  const outage = new Outage({ consumer }, store.schema, reporter, stopping);
   const parker = new Parker(name, queue, retry, reporter);
   const reader = new Reader(name, target, decode, limits);
-  const lanes = new Lanes(parker, outage, solitude, stopping);
+  const turns = new Turns(name, queue);
+  const lanes = new Lanes({ parker, turns, outage, solitude, stopping });
   const intake = new Intake(name, sightings, reader, lanes, outage);
-  const retries = new Retries({ name, queue, reader, lanes, outage, solitude, stopping });
+  const retries = new Retries({ name, queue, turns, reader, lanes, outage, solitude, stopping });
   parker.onWritten = () => retries.lookAgain();
+  turns.onMoved = () => retries.lookAgain();
 
   let sourceError: unknown;
   let beginStop: (timeoutMs: number) => void = () => {};

@@ -1,12 +1,8 @@
-import { backoffMs, pause } from '../core/backoff.js';
-import { messageOf, OncewardError } from '../core/errors.js';
+import type { Outage } from '../core/outage.js';
+import { connectFirst, reconnect } from '../core/reconnect.js';
 import type { Reporter } from '../core/reporter.js';
 import type { Source, Subscription } from '../core/source.js';
 import type { Intake } from './intake.js';
-import type { Outage } from './outage.js';
-
-const FIRST_RECONNECT_MS = 100;
-const LONGEST_RECONNECT_MS = 5000;
 
 export interface FeedParts {
   readonly consumer: string;
@@ -37,15 +33,8 @@ export class Feed {
     parts.stopping.addEventListener('abort', () => this.#interrupt?.());
   }
 
-  /** The first subscription is not retried: a wrong address or password should fail at start-up. */
   async start(): Promise<void> {
-    try {
-      this.#link = await this.#subscribe();
-    } catch (error) {
-      if (error instanceof OncewardError) throw error;
-      const problem = `Cannot consume from ${this.#parts.source.name}: ${messageOf(error)}`;
-      throw new OncewardError('BROKER_UNAVAILABLE', `${problem}. Check its address, credentials and name.`, error);
-    }
+    this.#link = await connectFirst(`consume from ${this.#parts.source.name}`, () => this.#subscribe());
     this.#watching = this.#watch();
   }
 
@@ -81,29 +70,14 @@ export class Feed {
     while (this.#link) {
       const error = await this.#link.over;
       if (stopping.aborted) return;
-      reporter.disconnected({ from: 'broker', consumer, error });
       await this.#link.subscription.close();
-      this.#link = await this.#resubscribe();
-      if (this.#link) reporter.reconnected({ to: 'broker', consumer });
+      this.#link = await reconnect({ who: { consumer }, reporter, stopping }, error, () => this.#resubscribe());
     }
   }
 
+  /** Deliveries that cannot be worked on would only take memory, and use up the broker's delivery limit. */
   async #resubscribe(): Promise<Link | undefined> {
-    const { consumer, prefetch, intake, outage, reporter, stopping } = this.#parts;
-    let lastProblem: string | undefined;
-    for (let tries = 1; ; tries++) {
-      await pause(backoffMs(tries, FIRST_RECONNECT_MS, LONGEST_RECONNECT_MS), stopping);
-      // Deliveries that cannot be worked on would only take memory, and use up the broker's delivery limit.
-      while (outage.ending) await outage.ending;
-      if (stopping.aborted) return undefined;
-      if (intake.inHand.count > prefetch) continue;
-      try {
-        return await this.#subscribe();
-      } catch (error) {
-        // A broker that is down needs one line in the log; a new cause, such as a refused password, needs its own.
-        if (messageOf(error) !== lastProblem) reporter.disconnected({ from: 'broker', consumer, error });
-        lastProblem = messageOf(error);
-      }
-    }
+    const { prefetch, intake, outage } = this.#parts;
+    return outage.ending || intake.inHand.count > prefetch ? undefined : this.#subscribe();
   }
 }

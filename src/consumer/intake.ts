@@ -1,11 +1,11 @@
 import type { Digest } from '../core/digest.js';
 import { InOrder } from '../core/in-order.js';
+import type { Outage } from '../core/outage.js';
 import type { ConsumerName, Sightings } from '../core/parking.js';
 import type { Delivery } from '../core/source.js';
 import { Tally } from '../core/tally.js';
 import { createJob, type Job, messageDigest } from './job.js';
 import type { Lanes } from './lanes.js';
-import type { Outage } from './outage.js';
 import type { Reader } from './reader.js';
 
 /**

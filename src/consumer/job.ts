@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { type Digest, joinParts } from '../core/digest.js';
+import type { Gate } from '../core/guard.js';
 import type { ConsumerName, LeasedMessage, ParkReason } from '../core/parking.js';
 import type { Message } from '../core/source.js';
 import type { Atomic } from '../operations/atomic.js';
@@ -31,6 +32,8 @@ export interface Obstacle {
   readonly error?: unknown;
   /** The operation that the message was meant for, where there is no task to tell. */
   readonly operation?: string | undefined;
+  /** Its place in a sequence, where that can be made out all the same. */
+  readonly gate?: Gate | undefined;
 }
 
 export function createJob(message: Message, leased: LeasedMessage | undefined, release: Job['release']): Job {

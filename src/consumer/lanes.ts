@@ -1,12 +1,13 @@
 import { backoffMs, pause } from '../core/backoff.js';
 import type { Digest } from '../core/digest.js';
 import { hasCode } from '../core/errors.js';
+import type { Outage } from '../core/outage.js';
 import { conflictError } from '../operations/atomic.js';
 import type { Chain, Verdict } from '../operations/call.js';
 import type { Job, Obstacle, Task } from './job.js';
-import type { Outage } from './outage.js';
 import type { Parker } from './parker.js';
 import type { Solitude } from './solitude.js';
+import type { Turns } from './turns.js';
 
 /** A message that loses its connection more often than this, with the store up in between, is itself the cause. */
 const UNCOUNTED_DISCONNECTIONS = 3;
@@ -23,9 +24,18 @@ interface Round {
   setback: Setback;
 }
 
+export interface LanesParts {
+  readonly parker: Parker;
+  readonly turns: Turns;
+  readonly outage: Outage;
+  readonly solitude: Solitude;
+  readonly stopping: AbortSignal;
+}
+
 /** Runs each lane's jobs in order, and turns each verdict into an acknowledgement or a parking. */
 export class Lanes {
   readonly #parker: Parker;
+  readonly #turns: Turns;
   readonly #outage: Outage;
   readonly #solitude: Solitude;
   readonly #stopping: AbortSignal;
@@ -33,7 +43,8 @@ export class Lanes {
   readonly #chains = new Set<Chain>();
   #isAbandoned = false;
 
-  constructor(parker: Parker, outage: Outage, solitude: Solitude, stopping: AbortSignal) {
+  constructor({ parker, turns, outage, solitude, stopping }: LanesParts) {
+    this.#turns = turns;
     this.#parker = parker;
     this.#outage = outage;
     this.#solitude = solitude;
@@ -129,16 +140,27 @@ export class Lanes {
     switch (verdict.status) {
       case 'ran':
       case 'found':
+      case 'stale':
+        if (subject.gate) this.#turns.touch(subject.gate.id, false);
         if (job.leased) this.#after(this.#parker.write({ kind: 'remove', lease: job.leased.lease }), job, round);
         else if (verdict.headsLane) this.#after(this.#parker.write({ kind: 'wake', record: subject.id }), job, round);
         else finish(job, round);
         return undefined;
       case 'conflict':
-        this.#park(job, { reason: 'conflict', error: conflictError(operation.spec.name) }, round);
+        this.#park(job, { reason: 'conflict', error: conflictError(operation.spec) }, round);
         return undefined;
       case 'too-old':
         this.#park(job, { reason: 'too-old' }, round);
         return undefined;
+      case 'early': {
+        const parking = this.#parker.park(job, { reason: 'early' });
+        this.#after(
+          parking.then(() => subject.gate && this.#turns.touch(subject.gate.id, true)),
+          job,
+          round,
+        );
+        return undefined;
+      }
       case 'busy':
         round.setback ??= { kind: 'busy' };
         return undefined;

@@ -1,7 +1,7 @@
 import type { MaybePromise } from '../core/in-order.js';
+import { decodeJson } from '../core/json.js';
 import { type Duration, durationMs, positiveInteger, requireFunction } from '../core/options.js';
 import type { Envelope } from '../core/source.js';
-import { decodeJson } from './json.js';
 
 export interface ConsumeOptions<Message = unknown> {
   /** Parked messages are retried by the consumers with their name. Default: the source's, such as `rabbitmq:debits`. */

@@ -44,7 +44,8 @@ export class Parker {
     const { reason, attempts, retryInMs, detail } = standing;
     const { consumer } = this.#name;
     const event = { consumer, id, reason, operation: detail.operation, attempts, error: obstacle.error };
-    if (reason === 'held' || retryInMs !== undefined) this.#reporter.deferred({ ...event, retryInMs });
+    if (reason === 'held' || reason === 'early' || retryInMs !== undefined)
+      this.#reporter.deferred({ ...event, retryInMs });
     else this.#reporter.parked(event);
   }
 

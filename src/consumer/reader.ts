@@ -1,13 +1,13 @@
 import { digest, joinParts } from '../core/digest.js';
 import { hasCode, OncewardError } from '../core/errors.js';
 import { andThen, type MaybePromise } from '../core/in-order.js';
+import { decodeJson } from '../core/json.js';
 import { type Limits, limitExceeded } from '../core/limits.js';
 import type { ConsumerName, ParkReason } from '../core/parking.js';
 import type { Envelope } from '../core/source.js';
 import type { Atomic } from '../operations/atomic.js';
-import { type Identified, identify } from '../operations/identify.js';
+import { guessGate, type Identified, identify } from '../operations/identify.js';
 import type { Job } from './job.js';
-import { decodeJson } from './json.js';
 import type { Settings } from './options.js';
 
 /** One operation for every message, or a function that picks one. */
@@ -32,8 +32,11 @@ export class Reader {
     const { envelope, body } = job.message;
     let stage: ParkReason = 'undecodable';
     let operation = job.leased?.detail.operation;
+    let meantFor = typeof this.#target === 'function' ? undefined : this.#target;
+    let decoded: unknown;
     const refuse = (error: unknown): Job => {
-      job.obstacle = { reason: reasonFor(error, stage), error, operation };
+      const gate = meantFor && guessGate(meantFor.spec, decoded, envelope);
+      job.obstacle = { reason: reasonFor(error, stage), error, operation, gate };
       return job;
     };
     try {
@@ -42,7 +45,9 @@ export class Reader {
       const bytes = this.#decode === decodeJson ? (body as Buffer) : Buffer.from(body);
       const reading = andThen(this.#decode(bytes, envelope), (message) => {
         stage = 'unroutable';
+        meantFor = undefined;
         const atomic = this.#route(message, envelope, operation);
+        [meantFor, decoded] = [atomic, message];
         operation = atomic.spec.name;
         stage = 'invalid';
         return andThen(identify(atomic.spec, message, envelope), (subject) => this.#assign(job, atomic, subject));

@@ -1,10 +1,12 @@
+import { Alarm } from '../core/alarm.js';
+import type { Outage } from '../core/outage.js';
 import type { ConsumerName, Lease, LeasedMessage, ParkedQueue } from '../core/parking.js';
 import { Tally } from '../core/tally.js';
 import { createJob, type Job } from './job.js';
 import type { Lanes } from './lanes.js';
-import type { Outage } from './outage.js';
 import type { Reader } from './reader.js';
 import type { Solitude } from './solitude.js';
+import type { Turns } from './turns.js';
 
 /** How soon an operator's retry, or a message that another replica has left, is noticed. */
 const POLL_MS = 1000;
@@ -18,6 +20,7 @@ const INTERRUPTIONS_TO_PARK = 4;
 export interface RetriesParts {
   readonly name: ConsumerName;
   readonly queue: ParkedQueue;
+  readonly turns: Turns;
   readonly reader: Reader;
   readonly lanes: Lanes;
   readonly outage: Outage;
@@ -31,8 +34,7 @@ export class Retries {
   readonly #parts: RetriesParts;
   readonly #leases = new Set<Lease>();
   #leasedBytes = 0;
-  #isStale = false;
-  #wake: (() => void) | undefined;
+  readonly #alarm = new Alarm();
   #onQuiet: (() => void) | undefined;
 
   constructor(parts: RetriesParts) {
@@ -42,14 +44,14 @@ export class Retries {
 
   /** Something may have become due. */
   lookAgain(): void {
-    this.#isStale = true;
-    this.#wake?.();
+    this.#alarm.ring();
   }
 
   /** Resolves once nothing is running or due within a lease, which covers what a dead process has left. */
   quiet(): Promise<void> {
     return new Promise((resolve) => {
       this.#onQuiet = resolve;
+      this.#parts.turns.checkAllNext();
       this.lookAgain();
     });
   }
@@ -59,9 +61,9 @@ export class Retries {
     const { outage, stopping } = this.#parts;
     const renewal = this.#keepRenewing();
     while (!stopping.aborted) {
-      this.#isStale = false;
+      this.#alarm.reset();
       try {
-        await this.#sleep(await this.#look());
+        await this.#alarm.sleep(await this.#look());
       } catch (error) {
         await outage.sitOut(error);
       }
@@ -72,14 +74,15 @@ export class Retries {
 
   /** Returns how long to wait before the next look. */
   async #look(): Promise<number> {
-    const { name, queue, solitude } = this.#parts;
+    const { name, queue, turns, solitude } = this.#parts;
+    await turns.check();
     const { inMs, interruptedInMs } = await queue.nextDue(name);
     const hasRoom = this.#leases.size <= MOST_LEASED / 2 && this.#leasedBytes <= MOST_LEASED_BYTES / 2;
     if (inMs <= 0 && hasRoom) await this.#runDue();
     // Leased only once it is alone, because the lease is what counts the interruption.
     if (interruptedInMs <= 0) await solitude.alone(() => this.#runInterrupted());
     const soonestMs = Math.min(hasRoom ? inMs : Infinity, interruptedInMs);
-    if (soonestMs > LEASE_MS && this.inHand.count === 0 && !this.#isStale) this.#onQuiet?.();
+    if (soonestMs > LEASE_MS && this.inHand.count === 0 && !this.#alarm.hasRung) this.#onQuiet?.();
     return Math.min(soonestMs, POLL_MS);
   }
 
@@ -126,17 +129,6 @@ export class Retries {
       await this.#parts.queue.renew([...this.#leases], LEASE_MS).catch(() => {});
       isRenewing = false;
     }, LEASE_MS / 4);
-  }
-
-  #sleep(delayMs: number): Promise<void> | undefined {
-    if (delayMs <= 0 || this.#isStale) return undefined;
-    return new Promise((resolve) => {
-      const timer = setTimeout(resolve, delayMs);
-      this.#wake = () => {
-        clearTimeout(timer);
-        resolve();
-      };
-    });
   }
 }
 

@@ -1,18 +1,16 @@
 import { backoffMs } from '../core/backoff.js';
-import { codeOf, messageOf } from '../core/errors.js';
-import type { ErrorSummary, ParkReason, Standing } from '../core/parking.js';
+import { summarize } from '../core/errors.js';
+import type { ParkReason, Standing } from '../core/parking.js';
 import type { Job, Obstacle } from './job.js';
 import type { RetryPolicy } from './options.js';
 
 /** The other reasons are faults of the message itself. No retry would mend those, so they hold nothing back. */
 const KEEPS_ITS_PLACE: readonly ParkReason[] = ['failed', 'crashed', 'interrupted', 'held'];
 
-const LONGEST_ERROR_TEXT = 4000;
-
 /** What becomes of a message that has met an obstacle. */
 export function standingOf(
   { task, leased }: Job,
-  { reason, error, operation }: Obstacle,
+  { reason, error, operation, gate }: Obstacle,
   retry: RetryPolicy,
 ): Standing {
   const attempts = (leased?.attempts ?? 0) + (reason === 'failed' ? 1 : 0);
@@ -28,18 +26,9 @@ export function standingOf(
     detail: { ...known, error: reason === 'failed' || error !== undefined ? summarize(error) : undefined },
     lane: KEEPS_ITS_PLACE.includes(reason) ? (task?.lane ?? leased?.lane) : undefined,
     record: task && { id: task.subject.id, operation: task.operation.spec.id },
+    gate: task?.subject.gate ?? gate,
     attempts,
     interruptions: reason === 'interrupted' || reason === 'crashed' ? 1 : 0,
     retryInMs,
-  };
-}
-
-function summarize(error: unknown): ErrorSummary {
-  const isError = error instanceof Error;
-  return {
-    name: isError ? String(error.name) : typeof error,
-    message: messageOf(error).slice(0, LONGEST_ERROR_TEXT),
-    code: codeOf(error),
-    stack: isError ? String(error.stack).slice(0, LONGEST_ERROR_TEXT) : undefined,
   };
 }

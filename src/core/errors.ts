@@ -10,6 +10,7 @@ export type ErrorCode =
   | 'CONNECTION_LOST'
   | 'CONTENTION'
   | 'DUPLICATE_OPERATION'
+  | 'EARLY'
   | 'INVALID_INPUT'
   | 'INVALID_KEY'
   | 'INVALID_OPTION'
@@ -17,6 +18,7 @@ export type ErrorCode =
   | 'NOT_FOUND'
   | 'NOT_IN_TRANSACTION'
   | 'POOL_STARVED'
+  | 'ROW_MISSING'
   | 'SCHEMA_MISSING'
   | 'SCHEMA_TOO_NEW'
   | 'STORE_UNAVAILABLE'
@@ -80,4 +82,24 @@ export function messageOf(error: unknown): string {
   // A refused connection to a host with several addresses has a code but no message.
   if (error instanceof Error) return String(error.message || codeOf(error) || error.name);
   return typeof error === 'string' ? error : inspect(error, { depth: 1 });
+}
+
+export interface ErrorSummary {
+  name: string;
+  message: string;
+  code?: string | undefined;
+  stack?: string | undefined;
+}
+
+const LONGEST_ERROR_TEXT = 4000;
+
+/** What is stored of an error. */
+export function summarize(error: unknown): ErrorSummary {
+  const isError = error instanceof Error;
+  return {
+    name: isError ? String(error.name) : typeof error,
+    message: messageOf(error).slice(0, LONGEST_ERROR_TEXT),
+    code: codeOf(error),
+    stack: isError ? String(error.stack).slice(0, LONGEST_ERROR_TEXT) : undefined,
+  };
 }

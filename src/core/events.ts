@@ -19,6 +19,12 @@ interface MessageEvent {
   error: unknown;
 }
 
+/** The consumer or the relay that an event is about, by its name. */
+export interface Party {
+  consumer?: string;
+  relay?: string;
+}
+
 interface EventFields {
   /** A call or a delivery has its outcome. */
   outcome: CallEvent & { status: Outcome<unknown>['status'] };
@@ -28,8 +34,10 @@ interface EventFields {
   deferred: MessageEvent & { retryInMs: number | undefined };
   /** A message is in the store, and needs an operator. */
   parked: MessageEvent;
-  disconnected: { from: 'store' | 'broker'; consumer: string | undefined; error: unknown };
-  reconnected: { to: 'store' | 'broker'; consumer: string };
+  /** A sink did not take an outgoing message. `id` is for `once.admin.outbox`. */
+  refused: { relay: string; id: string; topic: string; attempts: number; retryInMs: number; error: unknown };
+  disconnected: Party & { from: 'store' | 'broker'; error: unknown };
+  reconnected: Party & { to: 'store' | 'broker' };
   pruned: { records: number };
 }
 
@@ -43,6 +51,7 @@ export const channels: Record<keyof Events, Channel> = {
   failure: named('failure'),
   deferred: named('deferred'),
   parked: named('parked'),
+  refused: named('refused'),
   disconnected: named('disconnected'),
   reconnected: named('reconnected'),
   pruned: named('pruned'),

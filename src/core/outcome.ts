@@ -7,7 +7,11 @@ export type Outcome<Value> =
   | { status: 'replayed'; value: Value }
   /** It threw `Rejection`, now or before. None of its writes were kept. */
   | { status: 'rejected'; rejection: Rejection; replayed: boolean }
-  /** The key was used before with another input. */
+  /** A guard found it superseded or already applied. */
+  | { status: 'stale' }
+  /** A guard awaits an earlier message. */
+  | { status: 'early' }
+  /** The key or the version was used before with another input, or a compare and swap was lost. */
   | { status: 'conflict' }
   /** Another holder of the key was still at it after `wait`. */
   | { status: 'busy' };

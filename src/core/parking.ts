@@ -1,4 +1,6 @@
 import type { Digest } from './digest.js';
+import type { ErrorSummary } from './errors.js';
+import type { Gate } from './guard.js';
 import type { Message } from './source.js';
 
 export type ParkReason =
@@ -10,6 +12,8 @@ export type ParkReason =
   | 'interrupted'
   /** It waits behind an earlier message of its lane. */
   | 'held'
+  /** Its guard awaits an earlier message. It runs by itself when its turn comes. */
+  | 'early'
   | 'undecodable'
   | 'unroutable'
   | 'invalid'
@@ -17,13 +21,6 @@ export type ParkReason =
   | 'oversized'
   | 'conflict'
   | 'too-old';
-
-export interface ErrorSummary {
-  name: string;
-  message: string;
-  code?: string | undefined;
-  stack?: string | undefined;
-}
 
 /** What an operator wants to know of a parked message. */
 export interface ParkedDetail {
@@ -41,6 +38,8 @@ export interface Standing {
   readonly lane: Digest | undefined;
   /** The record that its key has or would have. Clean-up leaves that record alone. */
   readonly record: { id: Digest; operation: number } | undefined;
+  /** What its guard asks for. Discarding a message of a sequence moves the sequence on. */
+  readonly gate: Gate | undefined;
   readonly attempts: number;
   /** Runs that began and never reported back. */
   readonly interruptions: number;
@@ -90,8 +89,8 @@ export interface LeaseRequest {
 export interface ParkedMessage extends ParkedDetail {
   id: string;
   consumer: string;
-  /** `parked` needs an operator. `retrying` runs again by itself. `held` waits behind `heldBy`. */
-  state: 'parked' | 'retrying' | 'held';
+  /** `parked` needs an operator. `retrying` runs again by itself. `held` waits behind `heldBy`, `early` for its turn. */
+  state: 'parked' | 'retrying' | 'held' | 'early';
   reason: ParkReason;
   heldBy: string | undefined;
   attempts: number;
@@ -113,6 +112,21 @@ export interface ParkedQuery {
   limit?: number | undefined;
 }
 
+/** An entity whose messages wait for one that has not been applied. */
+export interface Gap {
+  /** Of the first parked message that waits. */
+  id: string;
+  consumer: string;
+  operation: string;
+  entity: readonly string[];
+  /** The entity's last number, or its state. */
+  position: string | undefined;
+  /** The number, or any of the states, that the first message needs it to reach. */
+  needs: readonly (string | null)[];
+  waiting: number;
+  since: Date;
+}
+
 /** The consumer's side. All times are on the store's clock. */
 export interface ParkedQueue {
   /** Commits all or none, and returns the id of each message that was changed. A lane's new first message becomes due. */
@@ -121,6 +135,8 @@ export interface ParkedQueue {
   nextDue(name: ConsumerName): Promise<{ inMs: number; interruptedInMs: number }>;
   /** Due messages, each followed by those that it holds back. Counts an interruption until the lease is ended. */
   lease(name: ConsumerName, request: LeaseRequest): Promise<LeasedMessage[]>;
+  /** Makes due the early messages of `entities`, or of all, whose turn has come. Returns false if none can be waiting. */
+  release(name: ConsumerName, entities: readonly Digest[] | undefined): Promise<boolean>;
   renew(leases: readonly Lease[], leaseMs: number): Promise<void>;
 }
 
@@ -135,6 +151,9 @@ export interface ParkedCatalog {
   list(application: string, query: ParkedQuery & { limit: number }): Promise<ParkedMessage[]>;
   show(application: string, id: string): Promise<(ParkedMessage & { body: Buffer }) | undefined>;
   decide(application: string, id: string, action: 'retry' | 'discard'): Promise<'done' | 'missing' | 'running'>;
+  gaps(application: string, after: string, limit: number): Promise<Gap[]>;
+  /** Moves a sequence up to just before the early message `id`. */
+  skipGap(application: string, id: string): Promise<'done' | 'missing' | 'no-row'>;
 }
 
 export interface Parking {

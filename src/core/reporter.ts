@@ -37,8 +37,14 @@ export class Reporter {
 
   deferred(event: Fields<'deferred'>): void {
     publish('deferred', { application: this.#application, ...event });
-    // One failure can hold back thousands of messages, and has been logged itself.
-    if (event.reason !== 'held') this.#log('warn', { ...event, error: kindOf(event.error) }, 'message will be retried');
+    // Those that only wait for their turn can be thousands.
+    if (event.retryInMs !== undefined)
+      this.#log('warn', { ...event, error: kindOf(event.error) }, 'message will be retried');
+  }
+
+  refused(event: Fields<'refused'>): void {
+    publish('refused', { application: this.#application, ...event });
+    this.#log('error', { ...event, error: kindOf(event.error) }, 'message not sent; see once.admin.outbox.show(id)');
   }
 
   disconnected(event: Fields<'disconnected'>): void {

@@ -1,12 +1,12 @@
 import type { Digest } from './digest.js';
+import type { Column, Gate, Position } from './guard.js';
+import type { Emitted, Outbox } from './outbox.js';
 import type { Parking } from './parking.js';
 import type { StoredResult } from './values.js';
 
 export interface Claim {
   readonly id: Digest;
   readonly fingerprint: Digest | null;
-  /** Asks which parked message, if any, is first in this lane. */
-  readonly lane: Digest | undefined;
 }
 
 /** What a transaction does before any handler runs. */
@@ -14,6 +14,10 @@ export interface Opening {
   readonly operation: number;
   /** Distinct ids. Each gets a record unless it has one, which waits for any uncommitted holder. */
   readonly claims: readonly Claim[];
+  /** Asks which parked message, if any, is first in each. */
+  readonly lanes: readonly Digest[];
+  /** Distinct entities whose positions in our table are locked and read, whether or not they have one yet. */
+  readonly entities: readonly Digest[];
   /** `null` keeps the records for ever. */
   readonly keepMs: number | null;
   /** How long to wait for another holder before failing with `BUSY`. */
@@ -35,6 +39,7 @@ export interface Findings {
   readonly records: ReadonlyMap<Digest, StoredRecord>;
   /** For each lane with parked messages, the record id of the first. */
   readonly laneHeads: ReadonlyMap<Digest, Digest>;
+  readonly positions: ReadonlyMap<Digest, Position>;
   /** When the newest forgotten record of this operation was made, in epoch milliseconds; 0 if none. */
   readonly horizon: number;
 }
@@ -44,12 +49,33 @@ export interface Closing {
   readonly results: readonly { id: Digest; result: Buffer }[];
   /** Claims whose handler did not run. Their records are removed again. */
   readonly unused: readonly Digest[];
+  readonly positions: readonly { gate: Gate; value: string; fingerprint: Digest | null }[];
+  /** Those of one stream in their order. */
+  readonly messages: readonly Emitted[];
+}
+
+export const NO_CLOSING: Closing = { results: [], unused: [], positions: [], messages: [] };
+
+export function plainOpening(timeoutMs: number): Opening {
+  const nothing = { operation: 0, claims: [], lanes: [], entities: [], keepMs: null, wantsHorizon: false };
+  return { ...nothing, waitMs: timeoutMs, timeoutMs, patienceMs: undefined };
+}
+
+/** A transaction that does not runs without our tables. */
+export function usesTables({ claims, lanes, entities }: Opening): boolean {
+  return claims.length + lanes.length + entities.length > 0;
 }
 
 export interface Transaction<Tx> {
   readonly findings: Findings;
   /** Gives `use` a handle that refuses queries once `use` has settled or the transaction has ended. */
-  lend<T>(use: (tx: Tx) => T): Promise<Awaited<T>>;
+  lend<T>(use: (tx: Tx, assertOpen: () => void) => T): Promise<Awaited<T>>;
+  /** Locks the gates' entities in the application's table, missing rows included, and reads those that exist. */
+  lockRows(column: Column, gates: readonly Gate[]): Promise<ReadonlyMap<Digest, Position>>;
+  /** Returns false if a row is missing. */
+  writeRows(column: Column, changes: Closing['positions']): Promise<boolean>;
+  /** Whether `error`, for which `isUniqueViolation` holds, came from the index with this name. */
+  isFromIndex(error: unknown, index: string): Promise<boolean>;
 }
 
 export type Work<Tx> = (transaction: Transaction<Tx>) => Promise<Closing>;
@@ -70,6 +96,7 @@ export interface Store<Tx = unknown, Joinable = Tx> {
   readonly capacity: number;
   readonly schema: Schema;
   readonly parking: Parking;
+  readonly outbox: Outbox;
   /**
    * Resolves only once the work has committed. `open` is called at most once, and not before the transaction can
    * start, so that a group holds everything that is waiting by then. If `work` was never called, the fault is the store's.
@@ -82,6 +109,7 @@ export interface Store<Tx = unknown, Joinable = Tx> {
   join<T>(tx: Joinable, call: (transact: Transact<Tx>) => Promise<T>): Promise<T>;
   /** True of deadlocks and serialization failures, where the same work may well succeed next time. */
   isContention(error: unknown): boolean;
+  isUniqueViolation(error: unknown): boolean;
   /**
    * Forgets at most `limit` records that expired at `from` or later, oldest first. Passing `reached` as the next
    * `from` saves reading again past what has just been removed or has to stay.

@@ -19,9 +19,9 @@ export interface CallOptions<Joinable> {
   key?: Key | undefined;
 }
 
-export interface Operation<Input, Value, Joinable = never> {
-  /** Resolves with the value, first time or replayed. Throws the `Rejection`, or `CONFLICT` or `BUSY`. */
-  (input: Input, options?: CallOptions<Joinable>): Promise<Value>;
+export interface Operation<Input, Value, Joinable = never, IfStale = never> {
+  /** Resolves with the value, first time or replayed; if stale, with nothing. Throws any other outcome. */
+  (input: Input, options?: CallOptions<Joinable>): Promise<Value | IfStale>;
   /** Resolves with the outcome as a value. Faults are still thrown. */
   attempt(input: Input, options?: CallOptions<Joinable>): Promise<Outcome<Value>>;
   readonly name: string;
@@ -79,14 +79,14 @@ export class Atomic {
   }
 
   async #runJoined(subject: Identified, transact: Transact<unknown>): Promise<Verdict> {
-    const call: Call = { subject, delivery: undefined, refusal: undefined, isAnswered: false };
+    const call: Call = { subject, delivery: undefined, refusal: undefined, collision: undefined, isAnswered: false };
     while (true) {
       const attempt = new Attempt(this.spec, [call]);
       try {
         await transact(attempt.opening(), (transaction) => attempt.work(transaction));
         return attempt.verdict(call);
       } catch (error) {
-        const verdict = attempt.failure(error);
+        const verdict = attempt.failure(error, this.#store);
         if (verdict) return verdict;
       }
     }
@@ -94,7 +94,8 @@ export class Atomic {
 
   #toOutcome(verdict: Verdict): Outcome<unknown> {
     if (verdict.status === 'failed') throw verdict.error;
-    if (verdict.status === 'conflict') return verdict;
+    const { status } = verdict;
+    if (status === 'conflict' || status === 'stale' || status === 'early') return { status };
     if (verdict.status !== 'ran' && verdict.status !== 'found') return { status: 'busy' };
     const replayed = verdict.status === 'found';
     const result = replayed ? this.spec.format.read(verdict.stored) : verdict.result;
@@ -119,19 +120,35 @@ export class Atomic {
 function statusOf(verdict: Verdict): Outcome<unknown>['status'] | undefined {
   if (verdict.status === 'ran') return verdict.result.rejection ? 'rejected' : 'applied';
   if (verdict.status === 'found') return isRejection(verdict.stored) ? 'rejected' : 'replayed';
-  return verdict.status === 'conflict' || verdict.status === 'busy' ? verdict.status : undefined;
+  const { status } = verdict;
+  return status === 'conflict' || status === 'busy' || status === 'stale' || status === 'early' ? status : undefined;
 }
 
-export function conflictError(operation: string): OncewardError {
+export function conflictError({ name, guard }: Spec): OncewardError {
   return new OncewardError(
     'CONFLICT',
-    `'${operation}' has run under this key with another input. Give a new request a new key; if the difference does not matter, narrow \`fingerprint\`.`,
+    guard
+      ? `'${name}' has run under this key or version with another input, or its entity is not at the expected version. Read the entity again, and send a new request.`
+      : `'${name}' has run under this key with another input. Give a new request a new key; if the difference does not matter, narrow \`fingerprint\`.`,
   );
 }
 
-export function valueOrThrow(operation: string, outcome: Outcome<unknown>): unknown {
-  if (outcome.status === 'rejected') throw outcome.rejection;
-  if (outcome.status === 'conflict') throw conflictError(operation);
-  if (outcome.status !== 'busy') return outcome.value;
-  throw new OncewardError('BUSY', `Another call of '${operation}' is still working on this key. Try again shortly.`);
+export function valueOrThrow(spec: Spec, outcome: Outcome<unknown>): unknown {
+  switch (outcome.status) {
+    case 'rejected':
+      throw outcome.rejection;
+    case 'conflict':
+      throw conflictError(spec);
+    case 'early':
+      throw new OncewardError('EARLY', `'${spec.name}' awaits an earlier step for this entity. Call again after that.`);
+    case 'busy':
+      throw new OncewardError(
+        'BUSY',
+        `Another call of '${spec.name}' is still working on this key. Try again shortly.`,
+      );
+    case 'stale':
+      return undefined;
+    default:
+      return outcome.value;
+  }
 }

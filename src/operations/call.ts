@@ -22,6 +22,8 @@ export interface Call {
   readonly delivery: DeliveryTerms | undefined;
   /** A `Rejection` whose writes have been rolled back. The next transaction stores it, and does not run the handler. */
   refusal: { stored: StoredResult; result: Result } | undefined;
+  /** A unique violation that may be its index guard's. The next transaction finds out, and does not run the handler. */
+  collision: { violation: unknown; thrown: unknown } | undefined;
   isAnswered: boolean;
 }
 
@@ -29,6 +31,8 @@ export interface Call {
 export type Verdict =
   | { status: 'ran'; result: Result; headsLane: boolean }
   | { status: 'found'; stored: StoredResult; headsLane: boolean }
+  | { status: 'stale'; headsLane: boolean }
+  | { status: 'early' }
   | { status: 'conflict' }
   | { status: 'busy' }
   | { status: 'too-old' }

@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
+import type { Emit } from '../core/emit.js';
 import { OncewardError } from '../core/errors.js';
 import type { MaybePromise } from '../core/in-order.js';
 import { type MaybeKey, operationId } from '../core/key.js';
@@ -6,10 +7,13 @@ import type { Limits } from '../core/limits.js';
 import { checkedName, type Duration, durationMs, invalidOption, requireFunction } from '../core/options.js';
 import type { Envelope } from '../core/source.js';
 import { type Codec, ResultFormat } from '../core/values.js';
+import type { Guard, GuardParts } from './guards/guards.js';
 
 export interface HandlerContext<Tx> {
   /** The transaction that also holds the key's record. Only writes through it happen once. */
   readonly tx: Tx;
+  /** Adds an outgoing message to the transaction, and returns its id. */
+  readonly emit: Emit;
 }
 
 /** Set on an operation, or on `createOnce` for all of them. */
@@ -68,7 +72,8 @@ export interface Spec extends TimingMs {
   readonly mode: Mode;
   readonly limits: Limits;
   readonly format: ResultFormat;
-  readonly definition: AtomicDefinition<unknown, unknown, unknown>;
+  readonly guard: GuardParts<unknown> | undefined;
+  readonly definition: AtomicDefinition<unknown, unknown, unknown> & { guard?: Guard<unknown> | undefined };
 }
 
 export function resolveTiming(own: Timing, inherited: Timing = {}): TimingMs {
@@ -80,7 +85,7 @@ export function resolveTiming(own: Timing, inherited: Timing = {}): TimingMs {
   };
 }
 
-const FIELDS = 'input key orderBy fingerprint codec handle handleBatch group keep timeout wait'.split(' ');
+const FIELDS = 'input key orderBy fingerprint guard codec handle handleBatch group keep timeout wait'.split(' ');
 
 export function toSpec(
   application: { name: string; limits: Limits; timing: Timing },
@@ -88,7 +93,7 @@ export function toSpec(
   definition: Spec['definition'],
 ): Spec {
   checkedName("An operation's name", name);
-  const { input, key, orderBy, fingerprint, codec, handle, handleBatch, group } = definition;
+  const { input, key, orderBy, fingerprint, guard, codec, handle, handleBatch, group } = definition;
   // A misspelt `key` would quietly fall back to the message id, and let a resent order through.
   const stray = Object.keys(definition).find((field) => !FIELDS.includes(field));
   if (stray) throw invalidOption(`Each field of '${name}'`, `one of ${FIELDS.join(', ')}`, stray);
@@ -100,6 +105,7 @@ export function toSpec(
   if (orderBy !== undefined) requireFunction('orderBy', orderBy);
   if (fingerprint !== undefined && fingerprint !== false) requireFunction('fingerprint', fingerprint);
   if (input !== undefined && !input?.['~standard']) throw invalidOption('input', 'a Standard Schema', input);
+  if (guard !== undefined) requireFunction('guard', guard);
   if (codec) {
     requireFunction('codec.encode', codec.encode);
     requireFunction('codec.decode', codec.decode);
@@ -112,6 +118,7 @@ export function toSpec(
     mode: handleBatch ? 'batch' : group ? 'group' : 'single',
     limits: application.limits,
     format: new ResultFormat(application.limits, codec),
+    guard: guard?.(),
     definition: { ...definition },
   };
 }

@@ -1,7 +1,9 @@
+import { randomUUID } from 'node:crypto';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import type { Digest } from '../core/digest.js';
+import { type Digest, digest, joinParts } from '../core/digest.js';
 import { messageOf, OncewardError } from '../core/errors.js';
 import { fingerprint } from '../core/fingerprint.js';
+import { advanced, type Gate } from '../core/guard.js';
 import { andThen, type MaybePromise } from '../core/in-order.js';
 import { type Key, keyParts, recordId } from '../core/key.js';
 import { InputBudget } from '../core/limits.js';
@@ -13,6 +15,9 @@ import type { Spec } from './definition.js';
 export interface Identified {
   readonly id: Digest;
   readonly key: readonly string[];
+  /** False if its guard tells repeats, and nothing is stored per call. */
+  readonly isRecorded: boolean;
+  readonly gate: Gate | undefined;
   readonly orderBy: readonly string[] | undefined;
   readonly fingerprint: Digest | null;
   /** Never handed out: each try of the handler gets a copy. */
@@ -28,16 +33,54 @@ export function identify(spec: Spec, given: unknown, envelope: Envelope, key?: K
   const whole = pick === undefined ? fingerprint(raw, limits) : null;
   // A schema may fill in its argument, and `pick` must see the input as it came.
   return andThen(validate(spec, pick && definition.input ? snapshot(raw) : raw), (input) => {
-    const parts = keyParts('key', key === undefined ? keyOf(spec, input, envelope) : key, limits);
+    const gate = gateOf(spec, input, envelope);
+    const print = pick ? narrowedFingerprint(spec, pick, raw) : whole;
+    const isRecorded = key !== undefined || definition.key !== undefined || !spec.guard?.isKeyOptional;
+    const parts = isRecorded
+      ? keyParts('key', key === undefined ? keyOf(spec, input, envelope) : key, limits)
+      : standInKey(gate, print);
     const order = ask(spec, 'orderBy', () => definition.orderBy?.(input, envelope)) ?? undefined;
     return {
       id: recordId(spec.application, spec.name, parts),
       key: parts,
+      isRecorded,
       orderBy: order === undefined ? undefined : keyParts('orderBy value', order, limits),
-      fingerprint: pick ? narrowedFingerprint(spec, pick, raw) : whole,
+      fingerprint: print,
+      gate,
       input,
     };
   });
+}
+
+/** What copies have in common where there is no key, so that they still take turns. */
+function standInKey(gate: Gate | undefined, print: Digest | null): string[] {
+  return gate ? [...gate.entity, advanced(gate.rule)] : [print ?? randomUUID()];
+}
+
+function gateOf(spec: Spec, input: unknown, envelope: Envelope): Gate | undefined {
+  const { guard } = spec;
+  if (!guard || guard.index !== undefined) return undefined;
+  const { scope = spec.name, column } = guard;
+  const rule = ask(spec, 'guard', () => guard.rule(input, envelope));
+  const entity = keyParts(
+    'entity',
+    ask(spec, 'guard', () => guard.entity(input, envelope)),
+    spec.limits,
+  );
+  if (column && entity.length > 1)
+    throw new OncewardError('INVALID_KEY', 'With `column`, the entity must be one value.');
+  // Stored format. A row is one entity, whichever application writes to it.
+  const place = column ? ['', column.table, column.id, column.name] : [spec.application, scope];
+  return { id: digest(joinParts([...place, ...entity])), entity, column, rule };
+}
+
+/** For a message that cannot run, so that discarding it can still move its sequence on. */
+export function guessGate(spec: Spec, raw: unknown, envelope: Envelope): Gate | undefined {
+  try {
+    return gateOf(spec, raw, envelope);
+  } catch {
+    return undefined;
+  }
 }
 
 function narrowedFingerprint(spec: Spec, pick: (raw: unknown) => unknown, raw: unknown): Digest {
@@ -60,11 +103,12 @@ function keyOf(spec: Spec, input: unknown, envelope: Envelope): unknown {
   );
 }
 
-function ask<T>(spec: Spec, field: 'key' | 'orderBy' | 'fingerprint', read: () => T): T {
+function ask<T>(spec: Spec, field: 'key' | 'orderBy' | 'fingerprint' | 'guard', read: () => T): T {
   try {
     return read();
   } catch (error) {
-    const code = field === 'fingerprint' ? 'INVALID_INPUT' : 'INVALID_KEY';
+    if (error instanceof OncewardError) throw error;
+    const code = field === 'fingerprint' || field === 'guard' ? 'INVALID_INPUT' : 'INVALID_KEY';
     throw new OncewardError(code, `The ${field} function of '${spec.name}' threw: ${messageOf(error)}`, error);
   }
 }

@@ -81,7 +81,7 @@ export class Scheduler {
     const isOutage = attempt.neverStarted ? !isContention && !hasCode(error, 'BUSY') : hasCode(error, 'COMMIT_UNKNOWN');
     if (attempt.keyCount > 1 && !isOutage) this.#split(attempt);
     else if (isContention) this.#contended(attempt, error);
-    else this.#blame(attempt, attempt.failure(error));
+    else this.#blame(attempt, attempt.failure(error, this.#store));
   }
 
   /** Nobody is answered on the strength of a failure that others had a part in. */

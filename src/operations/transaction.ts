@@ -1,4 +1,4 @@
-import type { Opening, Store } from '../core/store.js';
+import { NO_CLOSING, plainOpening, type Store } from '../core/store.js';
 
 /** A transaction with no claims. It is not retried: nothing says that `work` can run twice. */
 export async function plainTransaction<Tx, T>(
@@ -6,21 +6,12 @@ export async function plainTransaction<Tx, T>(
   timeoutMs: number,
   work: (tx: Tx) => T,
 ): Promise<Awaited<T>> {
-  const opening: Opening = {
-    operation: 0,
-    claims: [],
-    keepMs: null,
-    waitMs: timeoutMs,
-    timeoutMs,
-    patienceMs: undefined,
-    wantsHorizon: false,
-  };
   let value: Awaited<T> | undefined;
   await store.transact(
-    () => opening,
+    () => plainOpening(timeoutMs),
     async (transaction) => {
-      value = await transaction.lend(work);
-      return { results: [], unused: [] };
+      value = await transaction.lend((tx) => work(tx));
+      return NO_CLOSING;
     },
   );
   return value as Awaited<T>;

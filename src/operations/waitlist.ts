@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Digest, joinParts } from '../core/digest.js';
 import { Fifo } from '../core/fifo.js';
 import { type Call, type DeliveryTerms, isMoot, type Verdict } from './call.js';
@@ -10,6 +11,7 @@ export class QueuedCall implements Call {
   readonly resolve: (verdict: Verdict) => void;
   readonly order: string | undefined;
   refusal: Call['refusal'];
+  collision: Call['collision'];
   isAnswered = false;
   /** The most keys that its next group may have. */
   groupLimit = Infinity;
@@ -27,7 +29,8 @@ export class QueuedCall implements Call {
     this.subject = subject;
     this.delivery = delivery;
     this.resolve = resolve;
-    this.order = subject.orderBy && joinParts(subject.orderBy);
+    // Calls for one entity would only wait for each other's lock, and could get it out of order.
+    this.order = subject.orderBy ? joinParts(subject.orderBy) : subject.gate?.id;
   }
 }
 
@@ -131,7 +134,10 @@ export class Waitlist {
 }
 
 function sharesClaim(first: Call, copy: Call): boolean {
-  return first.subject.fingerprint === copy.subject.fingerprint && first.delivery?.lane === copy.delivery?.lane;
+  const [one, other] = [first.subject, copy.subject];
+  const isSameInput = one.fingerprint === other.fingerprint && one.isRecorded === other.isRecorded;
+  const isSameStep = !one.gate || isDeepStrictEqual(one.gate, other.gate);
+  return isSameInput && isSameStep && first.delivery?.lane === copy.delivery?.lane;
 }
 
 function setOrDelete<K, V>(map: Map<K, V>, key: K, value: V | undefined): void {

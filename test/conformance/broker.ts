@@ -1,3 +1,4 @@
+import { sequence } from 'onceward';
 import { expect, test } from 'vitest';
 import { startProxy } from '../servers/proxy.js';
 import { testIf } from '../support/capabilities.js';
@@ -9,6 +10,7 @@ import { superviseWorker } from '../support/workers.js';
 // What every broker's source must do. `harness.create()` gives an empty queue for one test:
 //   url               the broker's address, for a proxy to stand in front of
 //   source(url?)      a source on the queue
+//   sink(url?)        a sink, for which `topic` leads to the queue
 //   worker            what test/support/worker.ts needs to consume it
 //   publish(messages) resolves on the broker's confirmation
 //   backlog()         the messages that no consumer has in hand
@@ -161,6 +163,60 @@ export function brokerConformance(harness) {
     const proxy = await startProxy(queue.url);
     proxy.set('down');
     await expect(once.consume(queue.source(proxy.url), define())).rejects.toMatchObject(coded('BROKER_UNAVAILABLE'));
+    proxy.close();
+  });
+
+  test('what a relay publishes arrives as plain JSON, with its id, headers and numbers', async () => {
+    const { queue, once } = await start();
+    const arrived = signal();
+    const key = (body, delivery) => {
+      arrived.fire({ ...delivery, body });
+      return delivery.id;
+    };
+    await once.consume(queue.source(), once.atomic('raw', { key, handle() {} }), { decode: String });
+    await once.relay(queue.sink());
+    const id = await once.publish(
+      queue.topic,
+      { n: 2n ** 60n },
+      { key: 'k', orderBy: 'acct', headers: { trace: 'tü' } },
+    );
+    expect(await arrived).toMatchObject({
+      id,
+      topic: queue.topic,
+      body: `{"n":${2n ** 60n}}`,
+      timestamp: expect.any(Date),
+      headers: { trace: 'tü', 'onceward-sequence': '1', 'onceward-producer': expect.any(String) },
+    });
+  });
+
+  test('outages between a relay and its broker lose nothing, keep the order, and count against no message', async () => {
+    const { queue, once, define, book, count, ledger } = await start('group');
+    const proxy = await startProxy(queue.url);
+    const [refused, back, applied] = [
+      events('refused'),
+      events('reconnected'),
+      events('outcome', (e) => e.operation === 'book' && e.status === 'applied'),
+    ];
+    await once.consume(
+      queue.source(),
+      define({ key: undefined, guard: sequence.ofProducer({ start: 'first' }), handle: (m, { tx }) => book(tx, m.id) }),
+    );
+    await Promise.all(range(900).map((id) => once.publish(queue.topic, { id }, { key: id, orderBy: id % 3 })));
+    await once.relay(queue.sink(proxy.url));
+    for (const outage of range(3)) {
+      await applied.reach(applied.seen.length + 1);
+      proxy.cutAll();
+      await once.publish(queue.topic, { id: 900 + outage }, { key: 900 + outage, orderBy: outage });
+      await back.reach(outage + 1);
+      await once.publish(queue.topic, { id: `after ${outage}` }, { key: `after ${outage}`, orderBy: 'other' });
+    }
+    await applied.reach(906);
+    await eventually(async () => expect(await count('onceward_outbox')).toBe(0));
+    const booked = await ledger();
+    for (const lane of range(3)) {
+      expect(booked.filter((id) => id % 3 === lane).map(Number)).toEqual(range(903).filter((id) => id % 3 === lane));
+    }
+    expect(refused.seen).toEqual([]);
     proxy.close();
   });
 

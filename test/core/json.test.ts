@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { decodeJson } from '../../src/consumer/json.js';
+import { decodeJson } from '../../src/core/json.js';
 import { fc } from '../support/arbitraries.js';
 
 const decode = (text) => decodeJson(Buffer.from(text));

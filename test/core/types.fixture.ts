@@ -1,7 +1,7 @@
 import type { Database } from 'better-sqlite3';
-import { createOnce, type Outcome, subscribe } from 'onceward';
+import { createOnce, type Outcome, sequence, subscribe, transition, uniqueIndex, version } from 'onceward';
 import { pgStore } from 'onceward/pg';
-import { rabbitSource } from 'onceward/rabbitmq';
+import { rabbitSink, rabbitSource } from 'onceward/rabbitmq';
 import { sqliteStore } from 'onceward/sqlite';
 import type { Client, Pool, PoolClient } from 'pg';
 import * as v from 'valibot';
@@ -60,6 +60,25 @@ once.consume(source, (m: { isDebit: boolean }) => (m.isDebit ? debit : undefined
   decode: (body) => ({ isDebit: body[0] === 1 }),
 });
 subscribe('parked', (event) => expectTypeOf(event.id).toBeString());
+
+const Event = z.object({ id: z.string(), rev: z.number() });
+const snapshot = once.atomic('snapshot', {
+  input: Event,
+  guard: version({ entity: (e) => e.id, version: (e) => e.rev }),
+  handle: (e, { emit }) => emit('seen', e, { orderBy: e.id }),
+});
+expectTypeOf(snapshot({ id: 'a', rev: 1 })).toEqualTypeOf<Promise<string | undefined>>();
+once.consume(source, snapshot);
+once.atomic('stamped', { input: Event, guard: sequence.ofProducer({ start: 'next' }), handle: (e) => e.rev.toFixed() });
+once.atomic('indexed', {
+  input: Event,
+  guard: uniqueIndex('events_key', { same: async (e, { tx }) => (await tx.query('select $1', [e.id])).rowCount === 1 }),
+  handle: () => {},
+});
+// @ts-expect-error a transition needs a scope or a column
+transition({ entity: (e: { id: string }) => e.id, from: ['a'], to: 'b' });
+once.relay(rabbitSink({ url: 'amqp://127.0.0.1', exchange: 'events' }), { topics: ['seen'] });
+once.relay((message) => expectTypeOf(message.payload).toBeUnknown());
 
 const embedded = createOnce({ name: 'types', store: sqliteStore(':memory:') });
 expectTypeOf(embedded.transaction((tx) => tx)).toEqualTypeOf<Promise<Database>>();

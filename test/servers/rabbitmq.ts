@@ -49,6 +49,7 @@ ssl_options.certfile = ${certificate}
 ssl_options.keyfile = ${join(folder, 'key.pem')}
 ssl_options.verify = verify_none
 ssl_options.fail_if_no_peer_cert = false
+max_message_size = 1048576
 default_user = tester
 default_pass = s3cret
 `,

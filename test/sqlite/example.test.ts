@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { temporaryFolder } from '../support/databases.js';
-import { FIRST_RUN, runPayments, SECOND_RUN } from '../support/example.js';
+import { FIRST_RUN, runExample, runPayments, SECOND_RUN } from '../support/example.js';
 
 function start(content?) {
   const folder = temporaryFolder();
@@ -28,4 +28,12 @@ test('a broken line is parked without steering the terminal, and a missing file 
   expect(output).toMatch(/^applied 1\n[\s\S]*undecodable[\s\S]* 7 99\.00/);
   expect(output).not.toContain('\u001b');
   await expect(run('absent.jsonl')).rejects.toMatchObject({ code: 1, stderr: expect.stringContaining('absent.jsonl') });
+});
+
+test('the read-model example waits out its gap, and ends in order', async () => {
+  const output = await runExample('read-model', {});
+  const final = ' bolt: 85 units at revision 4 (+100 -30 -5 +20)\n nut: 40 units at revision 2 (+50 -10)\n';
+  expect(output).toContain(' bolt: 100 units at revision 1 (+100)\n');
+  expect(output).toContain(' gap: 2 events of bolt wait for revision 2\n');
+  expect(output).toContain(`arrives:\n${final}Everything arrives again:\n${final}6 repeats were dropped.`);
 });

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { connect } from 'amqplib';
-import { rabbitSource } from 'onceward/rabbitmq';
+import { rabbitSink, rabbitSource } from 'onceward/rabbitmq';
 import { onTestFinished } from 'vitest';
 import { server } from './servers.js';
 
@@ -23,6 +23,8 @@ export function rabbitHarness(type: 'classic' | 'quorum') {
         channel,
         worker: { rabbit: { url, queue } },
         source: (via = url) => rabbitSource({ url: via, queue }),
+        topic: queue,
+        sink: (via = url) => rabbitSink({ url: via, exchange: '' }),
         async publish(messages) {
           for (const { id, body, headers, timestamp } of messages) {
             const properties = { persistent: true, messageId: id, headers, timestamp: timestamp && timestamp / 1000 };

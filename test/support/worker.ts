@@ -1,14 +1,24 @@
-import { createOnce, subscribe } from 'onceward';
+import { createOnce, sequence, subscribe } from 'onceward';
 import { pgStore } from 'onceward/pg';
-import { rabbitSource } from 'onceward/rabbitmq';
+import { rabbitSink, rabbitSource } from 'onceward/rabbitmq';
 import { sqliteStore } from 'onceward/sqlite';
 import pg from 'pg';
 import { z } from 'zod';
 import { inMode } from './modes.js';
 
 // A consumer in a process of its own, for tests to kill. It books each order's id in the ledger.
+// With `sink` it also emits each order, and runs a relay. With `followsProducer` its guard takes the place of the key.
 
-const { address, rabbit, bodies, mode = 'single', consume = {}, timeout } = JSON.parse(process.argv[2]);
+const {
+  address,
+  rabbit,
+  bodies,
+  mode = 'single',
+  consume = {},
+  timeout,
+  sink,
+  followsProducer,
+} = JSON.parse(process.argv[2]);
 const isPostgres = address.startsWith('postgres:');
 const store = isPostgres ? pgStore(new pg.Pool({ connectionString: address })) : sqliteStore(address);
 const once = createOnce({ name: 'shop', store, logger: false, timeout });
@@ -18,11 +28,13 @@ const book = once.atomic(
   'book',
   inMode(mode, {
     input: z.looseObject({ id: z.string().optional() }),
-    key: (order) => order.id,
-    orderBy: (order) => order.account,
-    async handle(order, { tx }) {
+    ...(followsProducer
+      ? { guard: sequence.ofProducer({ start: 'first' }) }
+      : { key: (order) => order.id, orderBy: (order) => order.account }),
+    async handle(order, { tx, emit }) {
       if (isPostgres) await tx.query('insert into ledger (entry) values ($1)', [order.id]);
       else tx.prepare('insert into ledger (entry) values (?)').run(order.id);
+      if (sink) emit(sink.topic, order, { orderBy: order.account });
       if (order.trouble === 'kills') die();
       if (order.trouble === 'throws') throw new Error('deliberately broken');
       if (order.trouble === 'freezes') {
@@ -45,6 +57,7 @@ subscribe('outcome', ({ status }) => {
 });
 process.on('disconnect', () => process.exit(1));
 
+if (sink) await once.relay(rabbitSink(sink));
 const consumer = await once.consume(rabbit ? rabbitSource(rabbit) : bodies, book, { decode, ...consume });
 process.on('message', () => consumer.stop());
 process.send('ready');

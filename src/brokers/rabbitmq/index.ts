@@ -1,1 +1,2 @@
+export { type RabbitSinkOptions, rabbitSink } from './sink.js';
 export { type RabbitSourceOptions, rabbitSource } from './source.js';

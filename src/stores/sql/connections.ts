@@ -88,7 +88,7 @@ export class Connections<Tx> {
       const next = (): Opening | undefined => {
         successor = takeNext();
         const start = successor?.start();
-        return start && !isChore(start) ? start : undefined;
+        return start && !isChore(start) && !successor?.schemaCheck() ? start : undefined;
       };
       const aftermath = await new SqlTransaction(this.#dialect, connection, plan, { findings, next }).run();
       isBroken = aftermath === 'broken';

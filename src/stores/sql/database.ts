@@ -1,5 +1,5 @@
 import { hasCode } from '../../core/errors.js';
-import type { Closing, Opening, Transact, Work } from '../../core/store.js';
+import { NO_CLOSING, type Opening, type Transact, type Work } from '../../core/store.js';
 import { Connections } from './connections.js';
 import type { Chore, Dialect } from './dialect.js';
 import type { Connection, Driver, Queryable } from './driver.js';
@@ -9,7 +9,6 @@ import { requireCurrentSchema } from './migrations.js';
 import { type Plan, SqlTransaction } from './transaction.js';
 
 const CHORE_TIMEOUT_MS = 30_000;
-const NOTHING: Closing = { results: [], unused: [] };
 
 /** The calls that share each `tx`, whichever store they come through. */
 const joins = new WeakMap<object, { connection: Connection<unknown>; last: Promise<unknown> }>();
@@ -23,6 +22,7 @@ export interface Chores {
 /** The three ways into a transaction: our own, the caller's, and a chore. */
 export class Database<Tx, Joinable> implements Chores {
   readonly dialect: Dialect;
+  readonly emitListeners = new Set<(isCommitted: boolean) => void>();
   readonly #driver: Driver<Tx, Joinable>;
   readonly #connections: Connections<Tx>;
   #isSchemaChecked = false;
@@ -48,7 +48,7 @@ export class Database<Tx, Joinable> implements Chores {
     const transact: Transact<Tx> = (opening, work) =>
       new Promise((resolve, reject) => {
         if (parent && !parent.isOpen) throw transactionEnded();
-        const plan = this.#plan(() => opening, work, resolve, reject);
+        const plan = this.#plan(() => opening, work, resolve, reject, true);
         void new SqlTransaction(this.dialect, connection as Connection<Tx>, plan, { joined: { parent } }).run();
       });
     const run = (): Promise<T> => call(transact);
@@ -73,12 +73,12 @@ export class Database<Tx, Joinable> implements Chores {
         () => ({ timeoutMs: CHORE_TIMEOUT_MS, ...chore }),
         async (_, db) => {
           result = await work(db);
-          return NOTHING;
+          return NO_CLOSING;
         },
         () => resolve(result),
         reject,
       );
-      this.#connections.enqueue(chore.lock === 'migrations' ? { ...plan, checkSchema: () => undefined } : plan, true);
+      this.#connections.enqueue(chore.lock === 'migrations' ? { ...plan, schemaCheck: () => undefined } : plan, true);
     });
   }
 
@@ -87,16 +87,25 @@ export class Database<Tx, Joinable> implements Chores {
     work: Plan<Tx>['work'],
     resolve: () => void,
     reject: Plan<Tx>['reject'],
+    isJoined = false,
   ): Plan<Tx> {
+    let hasEmitted = false;
     let start: Opening | Chore | undefined;
     return {
       start: () => {
         start ??= open();
         return start;
       },
-      checkSchema: this.#checkSchema,
-      work,
-      resolve,
+      schemaCheck: this.#schemaCheck,
+      work: async (transaction, db) => {
+        const closing = await work(transaction, db);
+        hasEmitted = closing.messages.length > 0;
+        return closing;
+      },
+      resolve: () => {
+        resolve();
+        if (hasEmitted) for (const listener of this.emitListeners) listener(!isJoined);
+      },
       reject: (error) => {
         // The tables may be gone, and the next caller should be told so.
         if (hasCode(error, 'STORE_UNAVAILABLE')) this.#isSchemaChecked = false;
@@ -105,10 +114,11 @@ export class Database<Tx, Joinable> implements Chores {
     };
   }
 
-  readonly #checkSchema = (db: Queryable): Promise<void> | undefined => {
+  readonly #schemaCheck: Plan<Tx>['schemaCheck'] = () => {
     if (this.#isSchemaChecked) return undefined;
-    return requireCurrentSchema(db, this.dialect).then(() => {
+    return async (db) => {
+      await requireCurrentSchema(db, this.dialect);
       this.#isSchemaChecked = true;
-    });
+    };
   };
 }

@@ -1,8 +1,19 @@
+import type { Digest } from '../../core/digest.js';
 import { invalidOption } from '../../core/options.js';
 import type { Closing, Findings, Opening } from '../../core/store.js';
 import type { Queryable } from './driver.js';
 
-export type Table = 'migrations' | 'records' | 'horizons' | 'parked' | 'sightings';
+export type Table =
+  | 'migrations'
+  | 'records'
+  | 'horizons'
+  | 'parked'
+  | 'sightings'
+  | 'positions'
+  | 'outbox'
+  | 'streams'
+  | 'producers'
+  | 'relays';
 
 export interface TableOptions {
   /** The start of every table's name. Default: `onceward_`. */
@@ -18,11 +29,13 @@ export function tablePrefix({ prefix = 'onceward_' }: TableOptions): string {
 export interface Chore {
   readonly access: 'read' | 'write';
   /** Chores that name the same lock run one at a time, across processes. */
-  readonly lock?: 'migrations' | 'parking';
+  readonly lock?: 'migrations' | 'parking' | 'outbox';
+  /** The server ends it after this long without a statement. Default: `timeoutMs`. */
+  readonly idleMs?: number;
   readonly timeoutMs: number;
 }
 
-export const NO_FINDINGS: Findings = { records: new Map(), laneHeads: new Map(), horizon: 0 };
+export const NO_FINDINGS: Findings = { records: new Map(), laneHeads: new Map(), positions: new Map(), horizon: 0 };
 
 /** The SQL of one database, and how that database reports trouble. */
 export interface Dialect {
@@ -30,7 +43,15 @@ export interface Dialect {
   readonly now: string;
   /** Entry `n` leads from schema version `n` to `n + 1`. A released entry never changes. */
   readonly migrations: readonly string[];
+  /** Follows a SELECT that is to lock its rows. */
+  readonly forUpdate: string;
+  /** Follows a column, and takes the result of `integers` as its parameter. */
+  readonly amongIntegers: string;
+  integers(list: readonly number[]): string;
   table(name: Table): string;
+  /** Locks that last to the end of the transaction, on names that need not stand for any row. */
+  lockNames(db: Queryable, names: readonly Digest[]): Promise<void>;
+  isFromIndex(db: Queryable, uniqueViolation: unknown, index: string): Promise<boolean>;
   hasMigrationsTable(db: Queryable): Promise<boolean>;
   beginChore(db: Queryable, chore: Chore): Promise<void>;
   /** Starts a transaction, or sets `savepoint` in the caller's, and takes the claims. */
@@ -50,5 +71,5 @@ export interface Dialect {
    * them up, singly or by operation: `operation`, `records`, and the latest `created_at` and `expires_at`.
    */
   forgetExpired(): string;
-  faultOf(error: unknown): 'contention' | 'lock-timeout' | 'aborted' | 'no-transaction' | undefined;
+  faultOf(error: unknown): 'contention' | 'lock-timeout' | 'aborted' | 'no-transaction' | 'unique' | undefined;
 }

@@ -20,3 +20,7 @@ export function laneEnd(parked: string): string {
 export function laneHead(parked: string, column: string, lane: string): string {
   return `(select head.${column} from ${parked} head where head.lane between ${lane} and ${lane} order by head.lane, head.place, head.id limit 1)`;
 }
+
+export function quoteName(identifier: string): string {
+  return `"${identifier.replaceAll('"', '""')}"`;
+}

@@ -28,8 +28,12 @@ export class Loan<Tx> implements Guard {
     return !this.#ended && this.connection.inTransaction && (this.#parent?.isOpen ?? true);
   }
 
-  admit(sql?: string): void {
+  assertOpen(): void {
     if (!this.isOpen) throw transactionEnded();
+  }
+
+  admit(sql?: string): void {
+    this.assertOpen();
     // The statement would fall inside that call's savepoint, and vanish if the call were undone.
     if (this.joined > 0) throw inUse();
     if (sql !== undefined && controlsTransaction(sql)) {

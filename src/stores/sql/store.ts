@@ -3,9 +3,12 @@ import { Database } from './database.js';
 import type { Dialect } from './dialect.js';
 import type { Driver } from './driver.js';
 import { migrate, migrationSql } from './migrations.js';
+import { sqlOutboxCatalog } from './outbox/catalog.js';
+import { exchange, lead } from './outbox/relay.js';
 import { sqlCatalog } from './parking/catalog.js';
 import { leaseParked, nextDue, renewLeases } from './parking/lease.js';
 import { sqlSightings } from './parking/sightings.js';
+import { releaseWaiting } from './parking/waits.js';
 import { writeParked } from './parking/write.js';
 import { prune } from './prune.js';
 
@@ -30,14 +33,25 @@ export function sqlStore<Tx, Joinable>(driver: Driver<Tx, Joinable>, dialect: Di
         write: (name, changes) => writeParked(database, name, changes),
         nextDue: (name) => nextDue(database, name),
         lease: (name, request) => leaseParked(database, name, request),
+        release: (name, entities) => releaseWaiting(database, name, entities),
         renew: (leases, leaseMs) => renewLeases(database, leases, leaseMs),
       },
       sightings: sqlSightings(database),
       catalog: sqlCatalog(database),
     },
+    outbox: {
+      catalog: sqlOutboxCatalog(database),
+      lead: (relay, leaseMs) => lead(database, relay, leaseMs),
+      exchange: (relay, report, query) => exchange(database, relay, report, query),
+      onEmitted(listener) {
+        database.emitListeners.add(listener);
+        return () => database.emitListeners.delete(listener);
+      },
+    },
     transact: (open, work) => database.transact(open, work),
     join: (tx, call) => database.join(tx, call),
     isContention: (error) => dialect.faultOf(error) === 'contention',
+    isUniqueViolation: (error) => dialect.faultOf(error) === 'unique',
     prune: (limit, from) => prune(database, limit, from),
     attach(onConnectionLost) {
       const user = { onConnectionLost };

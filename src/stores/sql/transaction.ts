@@ -1,5 +1,7 @@
 import { hasCode } from '../../core/errors.js';
-import type { Closing, Findings, Opening, Transaction } from '../../core/store.js';
+import type { Column, Gate } from '../../core/guard.js';
+import { type Closing, type Findings, type Opening, type Transaction, usesTables } from '../../core/store.js';
+import { lockRows, writeRows } from './business-rows.js';
 import { type Chore, type Dialect, NO_FINDINGS } from './dialect.js';
 import type { Connection, Queryable, Witness } from './driver.js';
 import * as faults from './faults.js';
@@ -8,8 +10,8 @@ import { Loan } from './loan.js';
 export interface Plan<Tx> {
   /** Returns the same each time. */
   start(): Opening | Chore;
-  /** Runs before the transaction begins. */
-  checkSchema(db: Queryable): Promise<void> | undefined;
+  /** Set while the schema has not been found current. */
+  schemaCheck(): ((db: Queryable) => Promise<void>) | undefined;
   work(transaction: Transaction<Tx>, db: Queryable): Promise<Closing>;
   resolve(): void;
   reject(error: unknown): void;
@@ -82,6 +84,8 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
     this.findings = findings ?? (await this.#begin());
     this.#enter('work');
     const closing = await this.#plan.work(this, this.#connection);
+    const check = closing.messages.length > 0 && this.#plan.schemaCheck();
+    if (check) await check(this.#connection);
     this.#enter('commit');
     const nextFindings = await this.#dialect.commit(this.#connection, closing, this.#savepoint, next);
     // PostgreSQL answers the COMMIT of a failed transaction with ROLLBACK, and raises nothing.
@@ -92,8 +96,8 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
   async #begin(): Promise<Findings> {
     const start = this.#start;
     this.#setDeadline(start.timeoutMs + (isChore(start) ? 0 : start.waitMs + STORE_GRACE_MS));
-    const checking = this.#plan.checkSchema(this.#connection);
-    if (checking) await checking;
+    const check = (isChore(start) || usesTables(start)) && this.#plan.schemaCheck();
+    if (check) await check(this.#connection);
     if (!isChore(start)) return this.#dialect.begin(this.#connection, start, this.#savepoint);
     await this.#dialect.beginChore(this.#connection, start);
     return NO_FINDINGS;
@@ -112,14 +116,14 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
     if (!this.#connection.inTransaction) throw faults.transactionAborted(this.#lastError);
   }
 
-  async lend<T>(use: (tx: Tx) => T): Promise<Awaited<T>> {
+  async lend<T>(use: (tx: Tx, assertOpen: () => void) => T): Promise<Awaited<T>> {
     this.#assertSound();
     if (this.#loan) this.#setDeadline(this.#start.timeoutMs);
     const loan = new Loan(this.#connection, this.#placement.joined?.parent);
     this.#loan = loan;
     let failure: unknown;
     try {
-      return await use(loan.tx);
+      return await use(loan.tx, () => loan.assertOpen());
     } catch (error) {
       failure = error;
       throw error;
@@ -128,6 +132,19 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
       // Committing now could keep that call's record without its writes.
       if (loan.joined > 0) this.abort(failure ?? faults.misuse('A call with { tx } was still running. Await it.'));
     }
+  }
+
+  lockRows(column: Column, gates: readonly Gate[]): ReturnType<Transaction<Tx>['lockRows']> {
+    return lockRows(this.#connection, this.#dialect, column, gates);
+  }
+
+  writeRows(column: Column, changes: Closing['positions']): Promise<boolean> {
+    this.#assertSound();
+    return writeRows(this.#connection, column, changes);
+  }
+
+  isFromIndex(error: unknown, index: string): Promise<boolean> {
+    return this.#dialect.isFromIndex(this.#connection, error, index);
   }
 
   statementFailed(error: unknown): void {

@@ -1,12 +1,14 @@
 import type { Digest } from '../../../core/digest.js';
+import type { Position } from '../../../core/guard.js';
 import type { MaybePromise } from '../../../core/in-order.js';
 import type { Findings, StoredRecord } from '../../../core/store.js';
 import type { Queryable } from '../../sql/driver.js';
 
-/** Reads what the claim function returns: `record ID FINGERPRINT RESULT`, `head LANE ID` and `horizon TIME`. */
+/** Reads what the claim function returns: `record ID FINGERPRINT RESULT`, `position ID FINGERPRINT VALUE`, `head LANE ID` and `horizon TIME`. */
 export function readFindings(db: Queryable, recordsTable: string, text: string): MaybePromise<Findings> {
   const records = new Map<Digest, StoredRecord>();
   const laneHeads = new Map<Digest, Digest>();
+  const positions = new Map<Digest, Position>();
   const large: Digest[] = [];
   let horizon = 0;
   // A uuid without its dashes is a digest.
@@ -14,10 +16,15 @@ export function readFindings(db: Queryable, recordsTable: string, text: string):
     const [kind, subject = '', detail = '', result] = line.split(' ');
     if (kind === 'horizon') horizon = Number(subject);
     else if (kind === 'head') laneHeads.set(subject, detail);
+    else if (kind === 'position')
+      positions.set(subject, {
+        fingerprint: detail || null,
+        value: result ? Buffer.from(result, 'hex').toString() : null,
+      });
     else if (result === 'large') large.push(subject);
     else records.set(subject, { fingerprint: detail || null, result: result ? Buffer.from(result, 'hex') : null });
   }
-  const findings = { records, laneHeads, horizon };
+  const findings = { records, laneHeads, positions, horizon };
   if (large.length === 0) return findings;
 
   const sql = `select replace(id::text, '-', '') as id, replace(fingerprint::text, '-', '') as fingerprint, result

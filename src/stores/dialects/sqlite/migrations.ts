@@ -34,6 +34,9 @@ create table ${prefix}parked (
   parked_at integer not null,
   due_at integer,
   owner text,
+  awaits text,
+  turn integer,
+  gate blob,
   size integer not null,
   detail blob not null,
   envelope blob not null,
@@ -42,12 +45,59 @@ create table ${prefix}parked (
 create index ${prefix}parked_lane on ${prefix}parked (lane, place, id) where lane is not null;
 create index ${prefix}parked_record on ${prefix}parked (record_id);
 create index ${prefix}parked_due on ${prefix}parked (application, consumer, due_at) where due_at is not null;
+create index ${prefix}parked_waits on ${prefix}parked (application, consumer, awaits, turn) where awaits is not null;
 
 create table ${prefix}sightings (
   digest text primary key,
   times integer not null,
   seen_at integer not null
 ) strict, without rowid;
+
+create table ${prefix}positions (
+  id text primary key,
+  value text,
+  fingerprint text
+) strict, without rowid;
+
+create table ${prefix}outbox (
+  id integer primary key autoincrement,
+  application text not null,
+  message_id text not null,
+  topic text not null,
+  stream text,
+  sequence integer,
+  previous integer,
+  created_at integer not null,
+  attempts integer not null default 0,
+  due_at integer,
+  error blob,
+  extras blob,
+  body blob not null
+) strict;
+create index ${prefix}outbox_ready on ${prefix}outbox (application, id) where due_at is null;
+create index ${prefix}outbox_due on ${prefix}outbox (application, due_at) where due_at is not null;
+create index ${prefix}outbox_refused on ${prefix}outbox (id) where attempts > 0;
+create index ${prefix}outbox_stream on ${prefix}outbox (stream, sequence) where stream is not null;
+
+-- issued: the last sequence number. kept: the last that has not been discarded. previous: kept, before the last issue.
+create table ${prefix}streams (
+  id text primary key,
+  issued integer not null,
+  kept integer not null,
+  previous integer not null
+) strict, without rowid;
+
+create table ${prefix}producers (
+  application text primary key,
+  id text not null
+) strict;
+
+create table ${prefix}relays (
+  id text primary key,
+  application text not null,
+  owner text not null,
+  leads_until integer not null
+) strict;
 
 insert into ${prefix}migrations (version) values (1);`,
   ];

@@ -1,10 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import type { ConsumerName, Lease, LeasedMessage, LeaseRequest, ParkedQueue } from '../../../core/parking.js';
+import type {
+  ConsumerName,
+  Lease,
+  LeasedMessage,
+  LeaseRequest,
+  ParkedDetail,
+  ParkedQueue,
+} from '../../../core/parking.js';
 import type { Chores } from '../database.js';
 import type { Dialect } from '../dialect.js';
 import type { Queryable, Row } from '../driver.js';
 import { laneHead, marks } from '../fragments.js';
-import { readDetail, readEnvelope } from './columns.js';
+import { readEnvelope, readJson } from '../json-columns.js';
 import { PARKING_WRITE } from './write.js';
 
 // A lease is a `due_at` in the near future with an `owner`: when the owner dies, the message is simply due again.
@@ -55,7 +62,7 @@ export function leaseParked(database: Chores, name: ConsumerName, request: Lease
 /** The due heads first, then their followers lane by lane, so that any prefix of the result is safe to run. */
 async function candidates(db: Queryable, dialect: Dialect, name: ConsumerName, request: LeaseRequest): Promise<Row[]> {
   const heads = await db.query(
-    `select id, lane, reason, size ${scheduled(dialect, request.interrupted)} and due_at <= ${dialect.now} order by due_at limit ?`,
+    `select id, lane, reason, size ${scheduled(dialect, request.interrupted)} and due_at <= ${dialect.now} order by due_at, turn, id limit ?`,
     [name.application, name.consumer, request.count],
   );
   // Behind a message that has failed before, followers would most likely be leased for nothing.
@@ -81,7 +88,7 @@ function toLeased(row: Row, owner: string): LeasedMessage {
     body: row.body as Buffer,
     lease: { id: String(row.id), owner },
     lane: row.lane === null ? undefined : String(row.lane),
-    detail: readDetail(row.detail),
+    detail: readJson<ParkedDetail>(row.detail) ?? {},
     attempts: Number(row.attempts),
     interruptions: Number(row.interruptions) - 1,
     sentAt: doubtfulSince(row, envelope.timestamp?.getTime()),

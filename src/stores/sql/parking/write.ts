@@ -4,7 +4,7 @@ import type { Chores } from '../database.js';
 import type { Dialect } from '../dialect.js';
 import type { Parameter, Queryable } from '../driver.js';
 import { laneEnd, laneHead, marks, rows } from '../fragments.js';
-import { toJsonBytes } from './columns.js';
+import { toJsonBytes } from '../json-columns.js';
 
 type Addition = Extract<ParkingChange, { kind: 'add' }>;
 
@@ -84,13 +84,14 @@ async function add(
   const fresh = new Map<Digest, Addition>();
   for (const addition of additions) if (!fresh.has(addition.digest)) fresh.set(addition.digest, addition);
 
-  const known = await db.query(`select id, digest, lane from ${parked} where digest in (${marks(fresh.size)})`, [
-    ...fresh.keys(),
-  ]);
+  const known = await db.query(
+    `select id, digest, lane, reason from ${parked} where digest in (${marks(fresh.size)})`,
+    [...fresh.keys()],
+  );
   for (const row of known) {
     const { digest, standing } = fresh.get(String(row.digest)) as Addition;
     // A copy with a place in a lane keeps it. One without was judged by older code, and the new verdict stands.
-    if (row.lane === null) {
+    if (row.lane === null && row.reason !== 'discarded') {
       await setStanding(db, dialect, String(row.id), standing);
       ids.set(digest, String(row.id));
     }
@@ -102,8 +103,8 @@ async function add(
   const horizon = `(select case when ? = 1 then coalesce(max(forgotten_until), 0) end from ${dialect.table('horizons')} where operation = ?)`;
   const inserted = await db.query(
     `insert into ${parked} (application, consumer, digest, envelope, body, size, parked_at, horizon, place,
-       reason, detail, lane, attempts, interruptions, due_at, record_id)
-     values ${rows(fresh.size, `(?, ?, ?, ?, ?, ?, ${dialect.now}, ${horizon}, ${laneEnd(parked)}, ?, ?, ?, ?, ?, ${dialect.now} + ?, ?)`)}
+       reason, detail, lane, attempts, interruptions, due_at, record_id, awaits, turn, gate)
+     values ${rows(fresh.size, `(?, ?, ?, ?, ?, ?, ${dialect.now}, ${horizon}, ${laneEnd(parked)}, ?, ?, ?, ?, ?, ${dialect.now} + ?, ?, ?, ?, ?)`)}
      returning id, digest`,
     [...fresh.values()].flatMap(({ digest, message: { envelope, body }, standing }) => [
       ...[application, consumer, digest, toJsonBytes(envelope), body, body.byteLength],
@@ -122,19 +123,19 @@ async function setStanding(db: Queryable, dialect: Dialect, id: string, standing
   await db.query(
     `update ${parked} set owner = null, place = case when lane is null then ${laneEnd(parked)} else place end,
        reason = ?, detail = ?, lane = ?, attempts = ?, interruptions = ?, due_at = ${dialect.now} + ?,
-       record_id = coalesce(?, record_id) where id = ?`,
+       record_id = coalesce(?, record_id), awaits = ?, turn = coalesce(?, turn), gate = coalesce(?, gate) where id = ?`,
     [standing.lane ?? null, standing.lane ?? null, ...standingParameters(standing), id],
   );
 }
 
-function standingParameters({
-  reason,
-  detail,
-  lane,
-  attempts,
-  interruptions,
-  retryInMs,
-  record,
-}: Standing): Parameter[] {
-  return [reason, toJsonBytes(detail), lane ?? null, attempts, interruptions, retryInMs ?? null, record?.id ?? null];
+function standingParameters(standing: Standing): Parameter[] {
+  const { reason, detail, lane, attempts, interruptions, retryInMs, record, gate } = standing;
+  return [
+    ...[reason, toJsonBytes(detail), lane, attempts, interruptions, retryInMs, record?.id],
+    ...[
+      reason === 'early' ? gate?.id : null,
+      gate?.rule.kind === 'sequence' ? gate.rule.number : null,
+      gate && toJsonBytes(gate),
+    ],
+  ].map((value) => value ?? null);
 }

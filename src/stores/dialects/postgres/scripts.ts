@@ -1,0 +1,64 @@
+import type { Emitted } from '../../../core/outbox.js';
+import { type Closing, type Opening, usesTables } from '../../../core/store.js';
+
+// Statements that share a round trip cannot take parameters. Only digests, ids, hex, base64 and numbers go into their text.
+
+type Name = (object: string) => string;
+
+/** Our own time-out should fire before the server's, because it gives the better message. */
+const SERVER_TIMEOUT_MARGIN_MS = 1000;
+
+const array = (items: readonly (string | null)[]): string => `'{${items.map(String).join(',')}}'`;
+const arrayOrNull = (items: readonly string[]): string => (items.length > 0 ? array(items) : 'null');
+/** Quoted, since base64 can spell NULL. */
+const base64Item = (bytes: Buffer | null): string | null => bytes && `"${bytes.toString('base64')}"`;
+
+export function beginSql(name: Name, opening: Opening, savepoint: string | undefined, waitMs: number): string {
+  let sql = savepoint ? `savepoint ${savepoint}` : 'begin';
+  if (opening.patienceMs) sql += `; set local lock_timeout = ${opening.patienceMs}`;
+  if (!usesTables(opening)) return sql;
+  // Locks are taken in one order everywhere, so that two transactions cannot deadlock on them.
+  const claims = opening.claims.toSorted((a, b) => (a.id < b.id ? -1 : 1));
+  const ids = array(claims.map(({ id }) => id));
+  const fingerprints = array(claims.map(({ fingerprint }) => fingerprint));
+  const timeout = savepoint ? null : `'${opening.timeoutMs + SERVER_TIMEOUT_MARGIN_MS}'`;
+  return (
+    `${sql}; select ${name('claim')}(${opening.operation}, ${ids}, ${fingerprints}, ${arrayOrNull(opening.lanes)}, ` +
+    `${arrayOrNull(opening.entities.toSorted())}, ${opening.keepMs}, '${waitMs}', ${timeout}, ${opening.wantsHorizon}) found`
+  );
+}
+
+export function closingSql(name: Name, { results, unused, positions, messages }: Closing): string {
+  let sql = unused.length > 0 ? `delete from ${name('records')} where id = any (${array(unused)}); ` : '';
+  if (results.length > 0) sql += resultsSql(name('records'), results);
+  if (positions.length > 0) {
+    const ids = array(positions.map(({ gate }) => gate.id));
+    const values = array(positions.map(({ value }) => Buffer.from(value).toString('hex')));
+    sql += `select ${name('advance')}(${ids}, ${values}, ${array(positions.map(({ fingerprint }) => fingerprint))}); `;
+  }
+  return messages.length > 0 ? sql + emitSql(name('emit'), messages) : sql;
+}
+
+function resultsSql(records: string, results: Closing['results']): string {
+  const [only] = results;
+  if (only && results.length === 1) {
+    return `update ${records} set result = decode('${only.result.toString('base64')}', 'base64') where id = '${only.id}'; `;
+  }
+  const columns = `${array(results.map(({ id }) => id))}::uuid[], ${array(results.map(({ result }) => base64Item(result)))}::text[]`;
+  return `update ${records} r set result = decode(c.result, 'base64') from unnest(${columns}) c (id, result) where r.id = c.id; `;
+}
+
+function emitSql(emit: string, messages: readonly Emitted[]): string {
+  const application = Buffer.from((messages[0] as Emitted).application).toString('base64');
+  const streamOf = (message: Emitted): string => message.stream ?? '';
+  // The sort is stable, so each stream keeps its order.
+  const inLockOrder = messages.toSorted(
+    (a, b) => Number(streamOf(a) > streamOf(b)) - Number(streamOf(a) < streamOf(b)),
+  );
+  const fields = inLockOrder.flatMap(({ id, stream, topic, extras, body }) => [
+    id,
+    stream,
+    ...[Buffer.from(topic), extras, body].map(base64Item),
+  ]);
+  return `select ${emit}('${application}', ${array(fields)}); `;
+}

@@ -1,0 +1,286 @@
+import { expectVersion, Rejection, sequence, transition, uniqueIndex, version } from 'onceward';
+import { describe, expect, test } from 'vitest';
+import { fc } from '../support/arbitraries.js';
+import { setUp } from '../support/databases.js';
+import { mailbox } from '../support/mailbox.js';
+import { coded, events, eventually, range } from '../support/waiting.js';
+
+const entity = (e) => e.id;
+const rev = (e) => e.rev;
+const statuses = async (op, ...inputs) =>
+  (await Promise.all(inputs.map((input) => op.attempt(input)))).map(({ status }) => status);
+const revisions = (...revs) => revs.map((n) => ({ id: 1, rev: n }));
+
+export function guardsSuite(harness, mode) {
+  describe.each(['our table', 'a column'])('with the position in %s', (where) => {
+    async function start() {
+      const context = await setUp(harness, mode);
+      const { outside, sql, define } = context;
+      await outside('create table "My Things" (id integer primary key, "Rev" bigint, state text, log text)');
+      const inColumn = where === 'a column';
+      const broken = new Set();
+      /** Appends the input's revision to its entity's log. */
+      async function handle(e, { tx }) {
+        const upsert = `insert into "My Things" as old (id, log) values (?, ?) on conflict (id) do update set log = old.log || ' ' || excluded.log`;
+        await sql(tx, upsert, [e.id, String(e.rev)]);
+        if (broken.has(e.rev)) throw new Error('bug');
+        if (e.isRefused) throw new Rejection('no');
+      }
+      const place = (name = 'Rev') =>
+        inColumn ? { column: { table: 'My Things', id: 'id', name } } : { scope: 'things' };
+      const logs = async () => (await outside('select log from "My Things" order by id')).map(({ log }) => log);
+      const guarded = (guard, more = {}, on = undefined, name = undefined) =>
+        define({ key: undefined, guard, handle, ...more }, on, name);
+      const inSequence = (...rest) => guarded(sequence({ entity, number: rev, ...place() }), ...rest);
+      async function consume(op) {
+        const box = mailbox();
+        await context.once.consume(box, op, { retry: { attempts: 1 } });
+        return async (...inputs) => {
+          for (const input of inputs) await box.send(input);
+        };
+      }
+      const settlesTo = (...expected) =>
+        eventually(async () => expect([await logs(), await context.count('onceward_parked')]).toEqual([expected, 0]));
+      return { ...context, inColumn, broken, place, logs, guarded, inSequence, consume, settlesTo };
+    }
+
+    test('version: the newest wins, and nothing is stored per message', async () => {
+      const { guarded, place, logs, count } = await start();
+      const op = guarded(version({ entity, version: rev, ...place() }));
+      expect(await statuses(op, ...revisions(0, 3, 3, 2, 2n ** 60n, 4))).toEqual([
+        'applied',
+        'applied',
+        'stale',
+        'stale',
+        'applied',
+        'stale',
+      ]);
+      expect(await op({ id: 1, rev: '3' })).toBeUndefined();
+      for (const bad of [undefined, -1, 1.5, 'x'])
+        await expect(op({ id: 1, rev: bad })).rejects.toMatchObject(coded('INVALID_INPUT'));
+      await expect(op({ rev: 1 })).rejects.toMatchObject(coded('INVALID_KEY'));
+      expect([await logs(), await count('onceward_records')]).toEqual([[`0 3 ${2n ** 60n}`], 0]);
+    });
+
+    test('version: the same version with other content is a conflict', async () => {
+      const { guarded, place, inColumn } = await start();
+      // A column has no room for a fingerprint, so there it takes a key.
+      const op = guarded(version({ entity, version: rev, ...place() }), inColumn ? { key: (e) => [e.id, e.rev] } : {});
+      expect(await statuses(op, { id: 1, rev: 1, name: 'a' }, { id: 1, rev: 1, name: 'b' })).toEqual([
+        'applied',
+        'conflict',
+      ]);
+    });
+
+    test('version: an update from before a delete does not bring the entity back', async () => {
+      const { guarded, place, once, sql, logs, inColumn } = await start();
+      const guard = version({ entity, version: rev, ...place() });
+      const update = guarded(guard);
+      const remove = guarded(
+        guard,
+        { handle: (e, { tx }) => sql(tx, 'delete from "My Things" where id = ?', [e.id]) },
+        once,
+        'remove',
+      );
+      await update({ id: 1, rev: 1 });
+      if (inColumn) {
+        await expect(remove({ id: 1, rev: 3 })).rejects.toMatchObject(coded('ROW_MISSING'));
+        expect(await logs()).toEqual(['1']);
+        return;
+      }
+      await remove({ id: 1, rev: 3 });
+      expect([await statuses(update, { id: 1, rev: 2 }), await logs()]).toEqual([['stale'], []]);
+    });
+
+    test('sequence: each runs once and in order; a Rejection has had its turn, and a failure has not', async () => {
+      const { inSequence, broken, logs } = await start();
+      const op = inSequence();
+      expect(await statuses(op, ...revisions(2, 1, 1, 2, 4, 0))).toEqual([
+        'early',
+        'applied',
+        'stale',
+        'applied',
+        'early',
+        'stale',
+      ]);
+      await expect(op({ id: 1, rev: 9 })).rejects.toMatchObject(coded('EARLY'));
+      expect(await statuses(op, { id: 1, rev: 3, isRefused: true }, ...revisions(4))).toEqual(['rejected', 'applied']);
+      broken.add(5);
+      const [failed, next] = await Promise.allSettled(revisions(5, 6).map((input) => op.attempt(input)));
+      expect([failed.status, next.value, await logs()]).toEqual(['rejected', { status: 'early' }, ['1 2 4']]);
+    });
+
+    test('sequence: a key that is resent under a new number uses that number up', async () => {
+      const { inSequence, logs } = await start();
+      const op = inSequence({ key: (e) => e.order, fingerprint: false });
+      const inputs = ['a1', 'a3', 'a2', 'a3', 'b4', 'b4'].map(([order, n]) => ({ id: 1, order, rev: n }));
+      expect(await statuses(op, ...inputs)).toEqual([
+        'applied',
+        'early',
+        'replayed',
+        'replayed',
+        'applied',
+        'replayed',
+      ]);
+      expect(await logs()).toEqual(['1 4']);
+    });
+
+    test('first writes that race across replicas run once', async () => {
+      const { inSequence, replica, logs } = await start();
+      const ops = range(3).map(() => inSequence({}, replica({ wait: '60s' })));
+      const outcomes = await Promise.all(ops.map((op) => statuses(op, ...range(30).map((id) => ({ id, rev: 1 })))));
+      expect(outcomes.flat().sort()).toEqual([...Array(30).fill('applied'), ...Array(60).fill('stale')]);
+      expect(await logs()).toEqual(Array(30).fill('1'));
+    });
+
+    test('expectVersion: one of two writers wins, and its retry is a replay', async () => {
+      const { guarded, place, replica, logs } = await start();
+      const guard = expectVersion({ entity, expected: rev, ...place() });
+      const [one, two] = range(2).map(() => guarded(guard, { key: (e) => e.request }, replica()));
+      const inputs = ['one', 'two'].map((request) => ({ id: 1, rev: 0, request }));
+      const first = (await Promise.all([statuses(one, inputs[0]), statuses(two, inputs[1])])).flat();
+      expect(first.toSorted()).toEqual(['applied', 'conflict']);
+      expect(await statuses(one, ...inputs)).toEqual(
+        first.map((status) => (status === 'applied' ? 'replayed' : status)),
+      );
+      expect(await statuses(two, { id: 1, rev: 2, request: 'ahead' }, { id: 1, rev: 1, request: 'next' })).toEqual([
+        'conflict',
+        'applied',
+      ]);
+      await expect(guarded(guard)({ id: 1, rev: 2 })).rejects.toMatchObject(coded('INVALID_KEY'));
+      expect(await logs()).toEqual(['0 1']);
+    });
+
+    test('transition: a step that comes early runs when another operation has led there', async () => {
+      const { guarded, place, once, consume, settlesTo } = await start();
+      const step = (from, to) => guarded(transition({ entity, from, to, ...place('state') }), { key: rev }, once, to);
+      const [authorize, capture] = [step([null], 'autorisé'), step(['autorisé'], 'captured')];
+      await (await consume(capture))({ id: 1, rev: 'capture' });
+      expect((await once.admin.gaps.list()).items).toMatchObject([
+        { entity: ['1'], position: undefined, needs: ['autorisé'] },
+      ]);
+      await authorize({ id: 1, rev: 'authorize' });
+      await settlesTo('authorize capture');
+      expect(await statuses(capture, { id: 1, rev: 'again' })).toEqual(['stale']);
+      expect(await statuses(authorize, { id: 1, rev: 'authorize' }, { id: 1, rev: 'again' })).toEqual([
+        'replayed',
+        'early',
+      ]);
+    });
+
+    test('an open gap shows in admin, until its message comes or an operator skips it', async () => {
+      const { inSequence, once, consume, parked, settlesTo } = await start();
+      const send = await consume(inSequence());
+      await send(...revisions(1, 4, 3, 8, 7));
+      expect(new Set((await parked()).map(({ state }) => state))).toEqual(new Set(['early']));
+      const gaps = async () => (await once.admin.gaps.list()).items;
+      expect(await gaps()).toMatchObject([
+        { operation: 'book', entity: ['1'], position: '1', needs: ['2'], waiting: 4 },
+      ]);
+      await send(...revisions(2));
+      await eventually(async () => expect(await gaps()).toMatchObject([{ position: '4', needs: ['6'], waiting: 2 }]));
+      await once.admin.gaps.skip((await gaps())[0].id);
+      await settlesTo('1 2 3 4 7 8');
+    });
+
+    test('a discarded message still advances its sequence, whether it failed, was invalid or was early', async () => {
+      const { inSequence, once, consume, broken, parked, settlesTo } = await start();
+      const input = {
+        '~standard': { validate: (value) => (value.isInvalid ? { issues: [{ message: 'no' }] } : { value }) },
+      };
+      const send = await consume(inSequence({ input }));
+      broken.add(2);
+      await send(...revisions(1, 2, 3, 4), { id: 1, rev: 5, isInvalid: true }, ...revisions(6));
+      const [failed, , early, invalid] = await parked();
+      for (const { id } of [invalid, early]) await once.admin.parked.discard(id);
+      expect((await parked()).map(({ key }) => key[1])).toEqual(['2', '3', '6']);
+      await once.admin.parked.discard(failed.id);
+      await settlesTo('1 3 6');
+    });
+
+    test('1,000 entities’ events, shuffled, repeated and delayed, end as if they had come in order', async () => {
+      const { inSequence, replica, settlesTo } = await start();
+      const plans = fc.sample(
+        fc.array(fc.tuple(fc.nat(3000), fc.option(fc.nat(3000))), { minLength: 1, maxLength: 5 }),
+        1000,
+      );
+      const timed = plans.flatMap((plan, id) =>
+        plan.flatMap((times, n) => times.flatMap((at) => (at === null ? [] : { at, body: { id, rev: n + 1 } }))),
+      );
+      timed.sort((a, b) => a.at - b.at);
+      // Two replicas, so that a message can be parked by one while the other commits its predecessor.
+      for (const half of range(2)) {
+        const once = replica({ wait: '60s' });
+        const box = mailbox();
+        await once.consume(box, inSequence({}, once));
+        for (const [index, { body }] of timed.entries()) if (index % 2 === half) box.send(body);
+      }
+      await settlesTo(...plans.map((plan) => plan.map((_, n) => n + 1).join(' ')));
+    });
+  });
+
+  test('a column needs no table of ours, and two spellings of an id are one row', async () => {
+    const db = await harness.create();
+    const { define, replica } = await setUp(harness, mode);
+    await db.outside('create table things (id integer primary key, rev integer)');
+    await db.outside('insert into things values (7, 1)');
+    const guard = sequence({ entity, number: rev, column: { table: 'things', id: 'id', name: 'rev' } });
+    const op = define({ key: undefined, guard, fingerprint: false, handle() {} }, replica({ store: db.store() }));
+    const outcomes = await statuses(op, { id: 7, rev: 2 }, { id: '007', rev: 2 }, { id: '07', rev: 1 });
+    expect([outcomes.sort(), await db.outside('select rev from things')]).toEqual([
+      ['applied', 'stale', 'stale'],
+      [{ rev: 2 }],
+    ]);
+  });
+
+  test('ofProducer drops repeats and waits out gaps, with one row per stream', async () => {
+    const { define, once, count, ledger, parked } = await setUp(harness, mode);
+    const sent = [];
+    for (const id of ['a1', 'a2', 'a3', 'a4', 'b1']) await once.publish('t', { id }, { key: id, orderBy: id[0] });
+    await once.admin.outbox.discard((await once.admin.outbox.list()).items[2].id);
+    await once.relay((message) => sent.push(message));
+    await eventually(() => expect(sent).toHaveLength(4));
+    const records = await count('onceward_records');
+
+    async function deliver(start, ...ids) {
+      const op = define({ key: undefined, guard: sequence.ofProducer({ start }) }, once, start);
+      const messages = ids.map((id) => sent.find(({ payload }) => payload.id === id) ?? { body: { id } });
+      await (await once.consume(messages, op)).done;
+    }
+    await deliver('first', 'a4', 'a2', 'a2', 'a1', 'a1', 'unstamped');
+    await deliver('next', 'a2', 'a1', 'a4');
+    expect(await ledger()).toEqual(['a1', 'a2', 'a4', 'a2', 'a4']);
+    expect([await count('onceward_positions'), await count('onceward_records')]).toEqual([2, records]);
+    expect(await parked()).toMatchObject([
+      { reason: 'invalid', error: { message: expect.stringContaining('orderBy') } },
+    ]);
+  });
+
+  test('uniqueIndex takes its own index’s violation for a repeat or a conflict, and no other’s', async () => {
+    const { define, once, replica, outside, sql, book, ledger, count } = await setUp(harness, mode);
+    await outside('create table payments (tenant text, id text, cents integer, receipt text unique)');
+    await outside('create unique index payments_key on payments (tenant, id)');
+    const same = async (p, { tx }) =>
+      (await sql(tx, 'select cents from payments where id = ?', [p.id]))[0].cents === p.cents;
+    async function handle(p, { tx }) {
+      await book(tx, p.id);
+      await sql(tx, "insert into payments values ('t', ?, ?, ?)", [p.id, p.cents, p.receipt ?? null]);
+    }
+    const [op, other] = [once, replica()].map((on) =>
+      define({ key: undefined, guard: uniqueIndex('payments_key', { same }), handle }, on),
+    );
+    const a = { id: 'a', cents: 1 };
+    const raced = await Promise.all([statuses(op, a, a), statuses(other, a)]);
+    expect(raced.flat().sort()).toEqual(['applied', 'stale', 'stale']);
+    const failures = events('failure');
+    expect(await statuses(op, { id: 'b', cents: 1, receipt: 'r' }, a, { ...a, cents: 2 })).toEqual([
+      'applied',
+      'stale',
+      'conflict',
+    ]);
+    await expect(op({ id: 'c', cents: 1, receipt: 'r' })).rejects.toMatchObject({
+      code: expect.stringMatching(/23505|UNIQUE/),
+    });
+    expect([await ledger(), await count('onceward_records'), failures.seen.length]).toEqual([['a', 'b'], 0, 1]);
+  });
+}

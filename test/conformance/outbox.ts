@@ -1,0 +1,273 @@
+import { Rejection } from 'onceward';
+import { expect, test } from 'vitest';
+import { testIf } from '../support/capabilities.js';
+import { setUp } from '../support/databases.js';
+import { coded, events, eventually, range, signal } from '../support/waiting.js';
+
+/** `sent` has what the sink took; it refuses the payloads in `refusing`. */
+async function start(harness, mode?, options?) {
+  const context = await setUp(harness, mode, options);
+  const sent = [];
+  const refusing = new Set();
+  async function sink(message) {
+    await new Promise(setImmediate);
+    if (refusing.has(message.payload)) throw new Error(`no room \0 for ${message.payload}`);
+    sent.push(message);
+  }
+  const unsent = async () => (await context.once.admin.outbox.list({ limit: 1000 })).items;
+  return {
+    ...context,
+    sent,
+    sink,
+    refusing,
+    unsent,
+    payloads: (prefix = '') =>
+      sent.map(({ payload }) => payload).filter((payload) => String(payload).startsWith(prefix)),
+    drained: () => eventually(async () => expect(await context.count('onceward_outbox')).toBe(0)),
+    /** `a1` is the first of the orderBy value `a`. */
+    publish: (...names) =>
+      Promise.all(names.map((name) => context.once.publish('t', name, { key: name, orderBy: name[0] }))),
+  };
+}
+
+const numberOf = ({ headers }) => Number(headers['onceward-sequence']);
+
+export function emitSuite(harness, mode) {
+  test('a message is sent if, and only if, its handler’s transaction commits, and not again on a replay', async () => {
+    const { define, once, sink, sent, drained } = await start(harness, mode);
+    const op = define({
+      handle(m, { emit }) {
+        const id = emit('debited', m, { orderBy: 'one stream' });
+        m.id = 'edited after the emit';
+        if (m.trouble) throw m.trouble === 'rejects' ? new Rejection('no') : new Error('boom');
+        return id;
+      },
+    });
+    const inputs = [{ id: 1 }, { id: 2, trouble: 'throws' }, { id: 3, trouble: 'rejects' }, { id: 1 }, { id: 4 }];
+    const results = await Promise.allSettled(inputs.map((input) => op(input)));
+    await op({ id: 4 });
+    await once.relay(sink);
+    await drained();
+    expect(sent.map((message) => [message.id, message.payload, numberOf(message)])).toEqual([
+      [results[0].value, { id: 1 }, 1],
+      [results[4].value, { id: 4 }, 2],
+    ]);
+  });
+
+  test('from several replicas, a stream’s numbers have no gaps and are in commit order', async () => {
+    const { define, replica, once, outside, sql, sink, sent, drained } = await start(harness, mode);
+    await outside('create table counters (id integer primary key, n integer)');
+    await outside('insert into counters values (0, 0), (1, 0), (2, 0)');
+    async function handle({ id }, { tx, emit }) {
+      // The row's lock makes its count the order of the commits.
+      const [{ n }] = await sql(tx, 'update counters set n = n + 1 where id = ? returning n', [id % 3]);
+      emit('counted', n, { orderBy: id % 3 });
+      if (id % 10 === 9) throw new Error('rolled back');
+    }
+    const ops = [define({ handle }), define({ handle }, replica())];
+    await once.relay(sink);
+    await Promise.allSettled(range(150).map((id) => ops[id % 2]({ id })));
+    await drained();
+    const streams = [...new Set(sent.map(({ stream }) => stream))];
+    const inOrder = range(45).map((n) => [n + 1, n + 1]);
+    expect(
+      streams.map((stream) => sent.filter((m) => m.stream === stream).map((m) => [m.payload, numberOf(m)])),
+    ).toEqual([inOrder, inOrder, inOrder]);
+  });
+
+  test('an emit after its handler has ended throws, and a bad one fails the handler', async () => {
+    const { define, unsent } = await start(harness, mode, { limits: { inputBytes: 1000 } });
+    const bad = [
+      ['', 1],
+      ['t'.repeat(256), 1],
+      ['t', undefined],
+      ['t', { lost: new Map([[1, 2]]) }],
+      ['t', Number.NaN],
+      ['t', 'x'.repeat(1000)],
+      ['t', 1, { orderBy: '' }],
+      ['t', 1, { headers: { 'onceward-sequence': '1' } }],
+      ['t', 1, { headers: { n: 1 } }],
+    ];
+    let kept: (topic: string, payload: unknown) => void;
+    const op = define({
+      handle({ id }, { emit }) {
+        kept = emit;
+        if (bad[id]) emit(...bad[id]);
+      },
+    });
+    for (const id of bad.keys()) await expect(op({ id })).rejects.toMatchObject({ name: 'OncewardError' });
+    await op({ id: 'fine' });
+    expect(() => kept('t', 'late')).toThrow('has ended');
+    expect(await unsent()).toEqual([]);
+  });
+}
+
+export function relaySuite(harness) {
+  test('once.emit joins any transaction, and refuses what is not one', async () => {
+    const { once, begin, notTransactions, sink, sent, drained } = await start(harness);
+    await once.relay(sink);
+    for (const how of ['rollback', 'commit']) {
+      const { tx, end } = await begin();
+      await once.emit(tx, 't', how, { orderBy: 1 });
+      await end(how);
+    }
+    await once.transaction((tx) =>
+      Promise.all(['lent', 'second'].map((payload) => once.emit(tx, 't', payload, { orderBy: 1 }))),
+    );
+    for (const tx of await notTransactions())
+      await expect(once.emit(tx, 't', 1)).rejects.toMatchObject(coded('NOT_IN_TRANSACTION'));
+    await drained();
+    expect(sent.map((message) => `${numberOf(message)} ${message.payload}`)).toEqual([
+      '1 commit',
+      '2 lent',
+      '3 second',
+    ]);
+  });
+
+  test('publish stores one message per topic and key, with text kept as it is', async () => {
+    const { once, replica, sink, sent, drained } = await start(harness);
+    const payload = { text: "'); drop table x; -- \0 \ud800 😀 \\", big: 2n ** 64n };
+    const topic = `it's "NULL", {é}`;
+    const calls = [once, once, replica()].map((each, n) =>
+      each.publish(topic, payload, { key: 'k', headers: { '\\': `${n}\0` } }),
+    );
+    const [id, ...others] = await Promise.all(calls);
+    expect(others).toEqual([id, id]);
+    await expect(once.publish(topic, 'other', { key: 'k' })).rejects.toMatchObject(coded('CONFLICT'));
+    await expect(once.publish(topic, 1, {})).rejects.toMatchObject(coded('INVALID_KEY'));
+    await once.publish('another topic', 1, { key: 'k' });
+    await once.relay(sink);
+    await drained();
+    expect(await once.publish(topic, payload, { key: 'k' })).toBe(id);
+    await drained();
+    expect(sent).toHaveLength(2);
+    expect([sent[0].id, sent[0].topic, sent[0].payload, sent[0].headers]).toEqual([
+      id,
+      topic,
+      payload,
+      { '\\': expect.stringMatching(/^\d\0$/) },
+    ]);
+  });
+
+  testIf(harness.capabilities.parallelWrites)(
+    'a row that commits late is not skipped, nor overtaken in its stream',
+    async () => {
+      const { once, begin, sink, payloads, publish, drained } = await start(harness);
+      await once.relay(sink);
+      const late = await begin();
+      await once.emit(late.tx, 't', 'a1', { orderBy: 'a' });
+      // Long enough for the relay's own look back to have moved past the open row.
+      const until = performance.now() + 2500;
+      for (let n = 0; performance.now() < until; n++) await publish(`b${n}`).then(drained);
+      const follower = publish('a2');
+      await late.end('commit');
+      await follower;
+      await drained();
+      expect(payloads('a')).toEqual(['a1', 'a2']);
+    },
+  );
+
+  test.each(['retry', 'discard'])(
+    'a refused message shows its error, and holds back its own stream only, until a %s',
+    async (action) => {
+      const { once, replica, sink, sent, refusing, unsent, payloads, publish, drained } = await start(harness);
+      const refusals = events('refused');
+      refusing.add('a2');
+      await publish('a1', 'a2', 'a3', 'b1');
+      const first = await once.relay(sink);
+      await refusals.reach(2);
+      await first.stop();
+      await replica().relay(sink);
+      await publish('a4', 'b2');
+      await eventually(async () =>
+        expect((await unsent()).map(({ state }) => state)).toEqual(['failing', 'held', 'held']),
+      );
+      expect([payloads('a'), payloads('b')]).toEqual([['a1'], ['b1', 'b2']]);
+      const [failing] = (await once.admin.outbox.list({ state: 'failing', topic: 't' })).items;
+      const shown = await once.admin.outbox.show(failing.id);
+      expect(shown).toMatchObject({
+        orderBy: ['a'],
+        sequence: 2,
+        body: Buffer.from('"a2"'),
+        error: { message: 'no room \0 for a2' },
+      });
+      expect(shown.attempts).toBeGreaterThanOrEqual(2);
+
+      if (action === 'retry') refusing.clear();
+      await once.admin.outbox[action](failing.id);
+      await drained();
+      const stamps = sent
+        .filter(({ payload }) => payload[0] === 'a')
+        .map((m) => [numberOf(m), m.headers['onceward-previous']].join());
+      expect(stamps).toEqual(action === 'retry' ? ['1,', '2,', '3,', '4,'] : ['1,', '3,1', '4,']);
+      if (action === 'retry') expect(sent.find(({ payload }) => payload === 'a2').id).toBe(failing.messageId);
+    },
+  );
+
+  test('discarding the last messages of a stream leaves no gap for the next', async () => {
+    const { once, sink, sent, unsent, publish, drained } = await start(harness);
+    await publish('a1', 'a2', 'a3');
+    for (const { id } of (await unsent()).slice(1)) await once.admin.outbox.discard(id);
+    await publish('a4', 'a5');
+    await once.relay(sink);
+    await drained();
+    expect(sent.map((m) => [numberOf(m), m.headers['onceward-previous']].join())).toEqual(['1,', '4,1', '5,']);
+  });
+
+  test('a backlog of several pages leaves in order, past a long held stream, and the producer id outlives its relay', async () => {
+    const { once, replica, sink, sent, refusing, payloads, publish, count, drained } = await start(harness);
+    const names = (prefix, length) => range(length).map((n) => `${prefix}${n}`);
+    refusing.add('a0');
+    await publish(...names('a', 4500));
+    await publish(...names('b', 300));
+    const relay = await once.relay(sink);
+    await eventually(async () => expect(await count('onceward_outbox')).toBe(4500));
+    await relay.stop();
+    refusing.clear();
+    await replica().relay(sink);
+    await drained();
+    expect([payloads('b'), payloads('a')]).toEqual([names('b', 300), names('a', 4500)]);
+    expect(new Set(sent.map(({ headers }) => headers['onceward-producer'])).size).toBe(1);
+  });
+
+  test('a relay sends its own application’s messages, of its own topics', async () => {
+    const { once, replica, sink, payloads, unsent } = await start(harness);
+    await replica({ name: 'other' }).publish('wanted', 'theirs', { key: 1 });
+    await once.publish('unwanted', 'left', { key: 1 });
+    await once.publish('wanted', 'ours', { key: 1 });
+    await once.relay(sink, { topics: ['wanted'] });
+    await eventually(async () => expect(await unsent()).toMatchObject([{ topic: 'unwanted', state: 'waiting' }]));
+    expect(payloads()).toEqual(['ours']);
+  });
+
+  test('of two relays one works, and the other takes over when it stops', async () => {
+    const { once, replica, publish, drained } = await start(harness);
+    const sentBy = [[], []];
+    const relays = [];
+    for (const [n, each] of [once, replica()].entries())
+      relays.push(await each.relay(({ payload }) => sentBy[n].push(payload)));
+    await publish('a1', 'a2').then(drained);
+    const leader = sentBy.findIndex(({ length }) => length > 0);
+    await relays[leader].stop();
+    await publish('a3').then(drained);
+    expect([sentBy[leader], sentBy[1 - leader]]).toEqual([['a1', 'a2'], ['a3']]);
+  });
+
+  test('a message counts as sent only on its confirmation, and one that gets none is sent again under its id', async () => {
+    const { once, publish, unsent, drained } = await start(harness);
+    const [refusals, firstTry] = [events('refused'), signal()];
+    const ids = [];
+    await once.relay(
+      ({ id }) => {
+        firstTry.fire();
+        if (ids.push(id) === 1) return new Promise(() => {});
+      },
+      { timeout: '300ms' },
+    );
+    const [id] = await publish('a1');
+    await firstTry;
+    expect(await unsent()).toHaveLength(1);
+    await drained();
+    expect([ids, refusals.seen[0].error.message]).toEqual([[id, id], expect.stringContaining('No confirmation')]);
+  });
+}
