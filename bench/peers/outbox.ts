@@ -1,6 +1,6 @@
 import pg from 'pg';
 import {
-  createReplicationFullConcurrencyController,
+  createReplicationSemaphoreConcurrencyController,
   DatabaseSetup,
   getDisabledLogger,
   initializePollingMessageListener,
@@ -50,7 +50,7 @@ export const drain: Drain = async ({ drainer, database, count }) => {
           batchSizeStrategy: async () => 500,
         })
       : initializeReplicationMessageListener(config, handler, getDisabledLogger(), {
-          concurrencyStrategy: createReplicationFullConcurrencyController(),
+          concurrencyStrategy: createReplicationSemaphoreConcurrencyController(POOL_SIZE),
         });
   await finished;
   const elapsedMs = performance.now() - startedAt;

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { version } from 'onceward';
 import { expect, test } from 'vitest';
 import { setUp, sqliteHarness } from '../support/databases.js';
 import { mailbox } from '../support/mailbox.js';
@@ -25,6 +26,23 @@ test('a record is stored as documented', async () => {
     fingerprint: sha(`{s1:aMs1:kSbUint8Array:${sha('x')}d5;]]s1:b[n1.5;i2;zutf]s1:d[j"\\ud800"cs9:http://a/]}`),
     result: 'v[{"at":1,"bytes":2,"n":5},["Date","1970-01-01T00:00:00.000Z"],["Buffer",3],[4],"aGk=",["BigInt","1"]]',
   });
+});
+
+test('positions and streams are stored as documented', async () => {
+  const { define, once, outside } = await setUp(sqliteHarness);
+  await define({ key: undefined, guard: version({ entity: () => ['t', 7], version: () => 3, scope: 'orders' }) })({
+    id: 'a',
+  });
+  expect(await outside('select * from onceward_positions')).toEqual([
+    { id: sha('4:shop6:orders1:t1:7'), value: '3', fingerprint: sha('{s2:ids1:a}') },
+  ]);
+  await once.publish('debited', 1, { key: 'k', orderBy: 7, headers: { a: 'b' } });
+  expect(await outside('select stream, sequence, cast(extras as text) as extras from onceward_outbox')).toEqual([
+    { stream: sha('4:shop7:debited1:7'), sequence: 1, extras: '{"orderBy":["7"],"headers":{"a":"b"}}' },
+  ]);
+  expect(await outside('select id, fingerprint from onceward_records')).toEqual([
+    { id: sha('4:shop16:onceward.publish7:debited1:k'), fingerprint: sha('[n1;[s1:7]]') },
+  ]);
 });
 
 test('a parked message is stored as documented', async () => {
