@@ -85,8 +85,7 @@ export const SCENARIOS: Record<string, Scenario> = {
   relay: {
     title: 'Relay, no broker',
     relays: [
-      { drainer: 'peerReplication', count: 20_000 },
-      { drainer: 'peerPolling', count: 5000 },
+      { drainer: 'peerReplication', count: 3000 },
       { drainer: 'toFunction', count: 100_000 },
     ],
   },
@@ -95,6 +94,7 @@ export const SCENARIOS: Record<string, Scenario> = {
     relays: [
       { drainer: 'bareRabbit', count: 100_000 },
       { drainer: 'toRabbit', count: 100_000 },
+      { drainer: 'bareHeaderless', count: 100_000 },
     ],
   },
   'relay-latency': {

@@ -8,8 +8,8 @@ export const DRAINERS = {
   trickle: { label: 'emit in a handler', module: './latency.js', usesRabbit: true },
   trickleJoined: { label: 'once.emit', module: './latency.js', usesRabbit: true },
   bareRabbit: { label: 'Bare confirmed publishing', module: './bare.js', usesRabbit: true },
+  bareHeaderless: { label: 'Bare, without the headers', module: './bare.js', usesRabbit: true },
   peerReplication: { label: 'pg-transactional-outbox, replication', module: '../peers/outbox.js', usesRabbit: false },
-  peerPolling: { label: 'pg-transactional-outbox, polling', module: '../peers/outbox.js', usesRabbit: false },
 };
 
 export interface RelayEntrant {

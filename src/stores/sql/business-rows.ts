@@ -29,6 +29,7 @@ export async function readRows(
          cast(${name} as text) as value from ${tableOf(column)} business where ${id} in (${marks(ids.length)})
        order by business.${id}${suffix}`,
       [...ids, ...ids],
+      ids.length === 1,
     );
     if (rows.length === 0) break;
     for (const row of rows) {
@@ -68,6 +69,7 @@ export async function writeRows(
     `update ${tableOf(column)} set ${name} = case ${id} ${'when ? then ? '.repeat(changes.length)}else ${name} end
      where ${id} in (${marks(changes.length)}) returning 1`,
     [...changes.flatMap(({ gate, value }) => [idOf(gate), value]), ...changes.map(({ gate }) => idOf(gate))],
+    changes.length === 1,
   );
   return written.length >= changes.length;
 }

@@ -3,8 +3,8 @@ export type Row = Record<string, unknown>;
 export type Parameter = string | number | Uint8Array | null;
 
 export interface Queryable {
-  /** One statement, with `?` for each parameter. */
-  query(sql: string, parameters?: readonly Parameter[]): Promise<Row[]>;
+  /** One statement, with `?` for each parameter. `isHot`: worth preparing, and its result's types cannot change. */
+  query(sql: string, parameters?: readonly Parameter[], isHot?: boolean): Promise<Row[]>;
   /** Several statements in one round trip. Returns the rows of the last, where the driver can; only text columns. */
   script(sql: string): Promise<Row[]>;
 }

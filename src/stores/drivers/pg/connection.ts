@@ -57,10 +57,11 @@ export class PgConnection implements Connection<PoolClient> {
     return (this.#client as { readyForQuery?: boolean }).readyForQuery === true;
   }
 
-  query(sql: string, parameters: readonly Parameter[] = []): Promise<Row[]> {
+  query(sql: string, parameters: readonly Parameter[] = [], isHot = false): Promise<Row[]> {
     let count = 0;
     const text = sql.replace(/"[^"]*"|\?/g, (match) => (match === '?' ? `$${++count}` : match));
-    return this.#send({ text, values: [...parameters], types: this.#types });
+    const name = isHot && this.isIdle && !this.#isReleased ? this.statements?.nameFor(text, true) : undefined;
+    return this.#send({ text, values: [...parameters], types: this.#types, ...(name && { name }) });
   }
 
   script(text: string): Promise<Row[]> {

@@ -38,14 +38,15 @@ export class Statements {
   }
 
   /** Only while the connection is idle, and for a statement that is then sent at once. */
-  nameFor(text: string): string | undefined {
+  nameFor(text: string, isOurs = false): string | undefined {
     const now = performance.now();
     if (now > this.#expiresAt) {
       this.forget();
       this.#expiresAt = now + LIFETIME_MS;
     }
     const known = this.#names.get(text);
-    if (known || this.#names.size >= MOST_STATEMENTS || !WRITE.test(text) || RETURNING.test(text)) return known;
+    if (known || this.#names.size >= MOST_STATEMENTS) return known;
+    if (!isOurs && (!WRITE.test(text) || RETURNING.test(text))) return undefined;
     const name = `onceward_${this.#names.size}`;
     // The name may have stood for another statement. Closing one that does not exist is no error.
     this.#protocol.close({ type: 'S', name }, false);
