@@ -60,7 +60,8 @@ export function createAdmin(
         const result = await catalog.decide(application, checkedId('id', id), action);
         if (result === 'missing')
           throw new OncewardError('NOT_FOUND', `There is no message ${id}. It may be finished.`);
-        if (result === 'running') throw new OncewardError('BUSY', `Message ${id} is running now. Try again shortly.`);
+        if (result === 'running')
+          throw new OncewardError('BUSY', `Message ${id} may be running or on its way now. Try again shortly.`);
       });
     return {
       list: (query = {} as Query) =>

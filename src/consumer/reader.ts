@@ -74,7 +74,10 @@ export class Reader {
 
   #assign(job: Job, operation: Atomic, subject: Identified): Job {
     const { application, consumer } = this.#name;
-    const within = subject.orderBy ? ['order', ...subject.orderBy] : ['key', subject.id];
+    // A sequence that starts wherever it is first seen cannot tell that a failed message came before the next.
+    const { gate } = subject;
+    const openStream = gate?.rule.kind === 'sequence' && gate.rule.origin === null ? gate.id : undefined;
+    const within = subject.orderBy ? ['order', ...subject.orderBy] : ['key', openStream ?? subject.id];
     const lane = job.leased?.lane ?? digest(joinParts([application, consumer, ...within]));
     job.task = { operation, subject, lane };
     return job;

@@ -13,8 +13,8 @@ export interface Column {
 /** What one input asks of its entity's position. Plain data, with integers as decimal text: parked messages keep it. */
 export type Rule =
   | { readonly kind: 'version'; readonly number: string }
-  /** It follows `previous`. An entity with no position counts as being at `origin`. */
-  | { readonly kind: 'sequence'; readonly number: string; readonly previous: string; readonly origin: string }
+  /** It follows `previous`. An entity with no position counts as being at `origin`; without one, it may start here. */
+  | { readonly kind: 'sequence'; readonly number: string; readonly previous: string; readonly origin: string | null }
   | { readonly kind: 'expect'; readonly number: string }
   | { readonly kind: 'transition'; readonly from: readonly (string | null)[]; readonly to: string };
 
@@ -30,6 +30,8 @@ export interface Position {
   value: string | null;
   /** Of the input that set it. A column has none. */
   fingerprint: Digest | null;
+  /** The first value that it had. A column has none. */
+  first?: string | null | undefined;
 }
 
 export type Judgement = 'run' | 'stale' | 'early' | 'conflict';
@@ -39,8 +41,11 @@ export function judge(rule: Rule, position: Position, fingerprint: Digest | null
   if (rule.kind === 'transition') return rule.from.includes(value) ? 'run' : value === rule.to ? 'stale' : 'early';
   const number = BigInt(rule.number);
   if (rule.kind === 'expect') return BigInt(value ?? 0) === number ? 'run' : 'conflict';
-  if (value === null && rule.kind === 'version') return 'run';
-  const current = BigInt(value ?? (rule as { origin: string }).origin);
+  const known = value ?? (rule.kind === 'sequence' ? rule.origin : null);
+  if (known === null) return 'run';
+  // It was overtaken by the message that started its stream here. It has never run, so it must not pass for a repeat.
+  if (rule.kind === 'sequence' && rule.origin === null && number < BigInt(position.first ?? 0)) return 'conflict';
+  const current = BigInt(known);
   if (number === current && differ(fingerprint, position.fingerprint)) return 'conflict';
   if (number <= current) return 'stale';
   return rule.kind === 'sequence' && current < BigInt(rule.previous) ? 'early' : 'run';

@@ -88,7 +88,7 @@ export interface OutboxQuery {
 export interface OutboxCatalog {
   list(application: string, query: OutboxQuery & { limit: number }): Promise<OutboxMessage[]>;
   show(application: string, id: string): Promise<(OutboxMessage & { body: Buffer }) | undefined>;
-  decide(application: string, id: string, action: 'retry' | 'discard'): Promise<'done' | 'missing'>;
+  decide(application: string, id: string, action: 'retry' | 'discard'): Promise<'done' | 'missing' | 'running'>;
 }
 
 export interface Outbox {

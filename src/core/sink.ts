@@ -24,6 +24,8 @@ export interface Sink {
   readonly name: string;
   /** How many messages may await their confirmation at once. */
   readonly concurrency: number;
+  /** It has no connection to renew, so when nothing is confirmed any more the messages themselves count as refused. */
+  readonly isConnectionless?: boolean;
   /** `onLost` comes before the sends that fail for it, so that an outage is not counted against them. */
   connect(onLost: (error: unknown) => void): Promise<SinkConnection>;
 }

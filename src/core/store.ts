@@ -49,12 +49,10 @@ export interface Closing {
   readonly results: readonly { id: Digest; result: Buffer }[];
   /** Claims whose handler did not run. Their records are removed again. */
   readonly unused: readonly Digest[];
-  readonly positions: readonly { gate: Gate; value: string; fingerprint: Digest | null }[];
-  /** Those of one stream in their order. */
-  readonly messages: readonly Emitted[];
+  readonly positions: readonly { gate: Gate; value: string; first: string; fingerprint: Digest | null }[];
 }
 
-export const NO_CLOSING: Closing = { results: [], unused: [], positions: [], messages: [] };
+export const NO_CLOSING: Closing = { results: [], unused: [], positions: [] };
 
 export function plainOpening(timeoutMs: number): Opening {
   const nothing = { operation: 0, claims: [], lanes: [], entities: [], keepMs: null, wantsHorizon: false };
@@ -68,8 +66,8 @@ export function usesTables({ claims, lanes, entities }: Opening): boolean {
 
 export interface Transaction<Tx> {
   readonly findings: Findings;
-  /** Gives `use` a handle that refuses queries once `use` has settled or the transaction has ended. */
-  lend<T>(use: (tx: Tx, assertOpen: () => void) => T): Promise<Awaited<T>>;
+  /** Gives `use` a handle and a way to emit. Both refuse once `use` has settled or the transaction has ended. */
+  lend<T>(use: (tx: Tx, emit: (message: Emitted) => void) => T): Promise<Awaited<T>>;
   /** Locks the gates' entities in the application's table, missing rows included, and reads those that exist. */
   lockRows(column: Column, gates: readonly Gate[]): Promise<ReadonlyMap<Digest, Position>>;
   /** Returns false if a row is missing. */

@@ -128,7 +128,7 @@ export function conflictError({ name, guard }: Spec): OncewardError {
   return new OncewardError(
     'CONFLICT',
     guard
-      ? `'${name}' has run under this key or version with another input, or its entity is not at the expected version. Read the entity again, and send a new request.`
+      ? `'${name}' has run under this key or version with another input, or its entity is not where this input expects it. Read the entity again, and send a new request.`
       : `'${name}' has run under this key with another input. Give a new request a new key; if the difference does not matter, narrow \`fingerprint\`.`,
   );
 }

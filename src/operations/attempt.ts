@@ -79,7 +79,7 @@ export class Attempt<C extends Call> {
 
   async work(transaction: Transaction<unknown>): Promise<Closing> {
     const { findings } = transaction;
-    const { written, messages } = this.#handlers;
+    const { written } = this.#handlers;
     this.#findings = findings;
     const gates = this.#gates();
     const positions = gates.length > 0 ? await Positions.lock(transaction, gates) : undefined;
@@ -104,7 +104,7 @@ export class Attempt<C extends Call> {
       if (stored) results.push({ id, result: stored });
       else if (stored === undefined) unused.push(id);
     }
-    return { results, unused, messages, positions: positions ? await positions.save() : [] };
+    return { results, unused, positions: positions ? await positions.save() : [] };
   }
 
   #chooseRunners({ records, laneHeads, horizon }: Findings, positions: Positions | undefined): void {

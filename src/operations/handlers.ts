@@ -1,7 +1,6 @@
 import type { Digest } from '../core/digest.js';
 import { type Emit, payloadJson, toEmitted } from '../core/emit.js';
 import { OncewardError } from '../core/errors.js';
-import type { Emitted } from '../core/outbox.js';
 import { snapshot } from '../core/snapshot.js';
 import type { Transaction } from '../core/store.js';
 import type { Result, StoredResult } from '../core/values.js';
@@ -13,10 +12,9 @@ export interface Written {
   result: Result;
 }
 
-/** Runs the user's handler for the calls of one transaction, and collects what it returns and emits. */
+/** Runs the user's handler for the calls of one transaction, and collects what it returns. */
 export class Handlers<C extends Call> {
   readonly written = new Map<Digest, Written>();
-  readonly messages: Emitted[] = [];
   /** The call that a throw would be due to. */
   running: C | undefined;
   readonly #spec: Spec;
@@ -57,12 +55,10 @@ export class Handlers<C extends Call> {
   }
 
   #lend<T>(transaction: Transaction<unknown>, handler: (context: HandlerContext<unknown>) => T): Promise<Awaited<T>> {
-    return transaction.lend((tx, assertOpen) => {
+    return transaction.lend((tx, add) => {
       const emit: Emit = (topic, payload, options) => {
-        // A message that came too late for its commit must not vanish in silence, or join another call's.
-        assertOpen();
         const message = toEmitted(this.#spec, topic, payloadJson(payload), options);
-        this.messages.push(message);
+        add(message);
         return message.id;
       };
       return handler({ tx, emit });

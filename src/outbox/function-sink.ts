@@ -12,7 +12,7 @@ export function functionSink(send: SendFunction): Sink {
     send: async (message: OutgoingMessage) => send(new Decodable(message)),
     close: async () => {},
   };
-  return { name: 'function', concurrency: CONCURRENCY, connect: async () => connection };
+  return { name: 'function', concurrency: CONCURRENCY, isConnectionless: true, connect: async () => connection };
 }
 
 /** Most functions pass the body on as it is, so it is parsed only on request. */

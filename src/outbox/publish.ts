@@ -2,7 +2,7 @@ import { type EmitOptions, payloadJson, toEmitted } from '../core/emit.js';
 import { decodeJson } from '../core/json.js';
 import { type Key, keyParts } from '../core/key.js';
 import type { Limits } from '../core/limits.js';
-import { NO_CLOSING, plainOpening, type Store } from '../core/store.js';
+import { NO_CLOSING, plainOpening, type Store, type Work } from '../core/store.js';
 import type { AtomicDefinition } from '../operations/definition.js';
 
 export interface PublishOptions extends EmitOptions {
@@ -57,6 +57,7 @@ export async function emitInto<Joinable>(
   ...[topic, payload, options]: [topic: string, payload: unknown, options?: EmitOptions | undefined]
 ): Promise<string> {
   const message = toEmitted(application, topic, payloadJson(payload), options);
-  await store.join(tx, (transact) => transact(plainOpening(0), async () => ({ ...NO_CLOSING, messages: [message] })));
+  const work: Work<unknown> = (transaction) => transaction.lend((_, emit) => emit(message)).then(() => NO_CLOSING);
+  await store.join(tx, (transact) => transact(plainOpening(0), work));
   return message.id;
 }

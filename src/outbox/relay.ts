@@ -57,16 +57,18 @@ export async function startRelay(
   async function connect(): Promise<Link> {
     let shift: Shift | undefined;
     let loss: Link['loss'];
-    const connection = await sink.connect((error) => {
+    const lose = (error: unknown): void => {
       loss ??= { error };
       shift?.end(0);
-    });
+    };
+    const connection = await sink.connect(lose);
     shift = new Shift({
       outbox: store.outbox,
       name,
       connection,
       concurrency,
       timeoutMs,
+      onStalled: sink.isConnectionless ? undefined : lose,
       sitOut: (error) => outage.sitOut(error),
       onRefused: ({ row, topic, attempts }, error, retryInMs) =>
         reporter.refused({ ...who, id: String(row), topic, attempts: attempts + 1, retryInMs, error }),

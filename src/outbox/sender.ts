@@ -19,6 +19,8 @@ export interface SenderParts {
   readonly connection: SinkConnection;
   readonly concurrency: number;
   readonly timeoutMs: number;
+  /** Nothing has been confirmed for a whole time-out. Sending more on this connection would only pile up copies. */
+  readonly onStalled: ((error: Error) => void) | undefined;
   onProgress(): void;
   onRefused(unsent: Unsent, error: unknown, retryInMs: number): void;
 }
@@ -40,6 +42,7 @@ export class Sender {
   #report = emptyReport();
   #producer = '';
   #sendUntil = 0;
+  #confirmedAt = 0;
   #isCutOff = false;
 
   constructor(parts: SenderParts) {
@@ -114,10 +117,12 @@ export class Sender {
 
   /** One message that is never answered must not keep its place for ever. */
   giveUpOverdue(): void {
-    const { timeoutMs } = this.#parts;
+    const { timeoutMs, onStalled } = this.#parts;
     for (const [entry, sentAt] of this.#onTheWay) {
       if (performance.now() - sentAt < timeoutMs) return;
-      this.#refused(entry, new Error(`No confirmation came within ${timeoutMs} ms.`));
+      const error = new Error(`No confirmation came within ${timeoutMs} ms.`);
+      if (performance.now() - this.#confirmedAt >= timeoutMs) onStalled?.(error);
+      this.#refused(entry, error);
     }
   }
 
@@ -147,6 +152,7 @@ export class Sender {
   #confirmed(entry: InHand): void {
     if (!this.#onTheWay.delete(entry)) return;
     entry.state = 'sent';
+    this.#confirmedAt = performance.now();
     this.#report.sent.push(entry.unsent.row);
     if (entry.next) this.#ready.unshift(entry.next);
     this.#sendReady();

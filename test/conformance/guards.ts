@@ -125,10 +125,24 @@ export function guardsSuite(harness, mode) {
       expect(await logs()).toEqual(['1 4']);
     });
 
+    test('a handler cannot move the position that it is running for', async () => {
+      const { inSequence, once, logs } = await start();
+      const inner = inSequence({}, once, 'inner');
+      const outer = inSequence({ handle: (e, { tx }) => inner({ id: e.target, rev: e.rev }, { tx }) });
+      await inner({ id: 1, rev: 1 });
+      await expect(outer({ id: 1, rev: 2, target: 1 })).rejects.toMatchObject(coded('TRANSACTION_MISUSE'));
+      await inner({ id: 2, rev: 1 });
+      await outer({ id: 1, rev: 2, target: 2 });
+      expect(await logs()).toEqual(['1', '1 2']);
+    });
+
     test('first writes that race across replicas run once', async () => {
-      const { inSequence, replica, logs } = await start();
-      const ops = range(3).map(() => inSequence({}, replica({ wait: '60s' })));
-      const outcomes = await Promise.all(ops.map((op) => statuses(op, ...range(30).map((id) => ({ id, rev: 1 })))));
+      const { inSequence, replica, logs, inColumn } = await start();
+      const spell = (id, zeros) => (inColumn ? '0'.repeat(zeros) + id : id);
+      const ops = range(3).map(() => inSequence({ fingerprint: false }, replica({ wait: '60s' })));
+      const outcomes = await Promise.all(
+        ops.map((op, n) => statuses(op, ...range(30).map((id) => ({ id: spell(id, n), rev: 1 })))),
+      );
       expect(outcomes.flat().sort()).toEqual([...Array(30).fill('applied'), ...Array(60).fill('stale')]);
       expect(await logs()).toEqual(Array(30).fill('1'));
     });
@@ -248,12 +262,31 @@ export function guardsSuite(harness, mode) {
       await (await once.consume(messages, op)).done;
     }
     await deliver('first', 'a4', 'a2', 'a2', 'a1', 'a1', 'unstamped');
-    await deliver('next', 'a2', 'a1', 'a4');
+    await deliver('next', 'a2', 'a1', 'a4', 'a2');
     expect(await ledger()).toEqual(['a1', 'a2', 'a4', 'a2', 'a4']);
     expect([await count('onceward_positions'), await count('onceward_records')]).toEqual([2, records]);
     expect(await parked()).toMatchObject([
       { reason: 'invalid', error: { message: expect.stringContaining('orderBy') } },
+      { reason: 'conflict', headers: { 'onceward-sequence': '1' } },
     ]);
+  });
+
+  test('ofProducer from the next message does not lose a first message that fails', async () => {
+    const { define, once, book, ledger } = await setUp(harness, mode);
+    let hasFailed = false;
+    async function handle(m, { tx }) {
+      await book(tx, m.id);
+      if (hasFailed) return;
+      hasFailed = true;
+      throw new Error('once');
+    }
+    const op = define({ key: undefined, guard: sequence.ofProducer({ start: 'next' }), handle });
+    const stamped = (id) => ({
+      body: { id },
+      headers: { 'onceward-producer': 'p', 'onceward-stream': 's', 'onceward-sequence': id },
+    });
+    await (await once.consume(['7', '8', '9'].map(stamped), op, { retry: { minDelay: 1 } })).done;
+    expect(await ledger()).toEqual(['7', '8', '9']);
   });
 
   test('uniqueIndex takes its own index’s violation for a repeat or a conflict, and no other’s', async () => {

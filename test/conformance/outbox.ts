@@ -75,6 +75,35 @@ export function emitSuite(harness, mode) {
     ).toEqual([inOrder, inOrder, inOrder]);
   });
 
+  test('messages keep their order, and follow savepoints, however they are emitted', async () => {
+    const { define, once, sql, sink, payloads, drained } = await start(harness, mode);
+    const stream = { orderBy: 'one stream' };
+    function innerHandle(m, { emit }) {
+      emit('t', m.id, stream);
+      if (m.throws) throw new Error('boom');
+    }
+    const inner = define({ handle: innerHandle }, once, 'inner');
+    const op = define({
+      orderBy: () => 1,
+      async handle({ id }, { tx, emit }) {
+        emit('t', `${id} first`, stream);
+        await sql(tx, 'SAVEPOINT "my; point"');
+        emit('t', 'undone', stream);
+        await sql(tx, 'savepoint inner_one');
+        await once.emit(tx, 't', 'undone too', stream);
+        await sql(tx, 'release inner_one');
+        await sql(tx, 'rollback transaction to savepoint "my; point"');
+        await once.emit(tx, 't', `${id} second`, stream);
+        await inner({ id: `${id} failed`, throws: true }, { tx }).catch(() => {});
+        await inner({ id: `${id} third` }, { tx });
+      },
+    });
+    await Promise.all([op({ id: 'a' }), op({ id: 'b' })]);
+    await once.relay(sink);
+    await drained();
+    expect(payloads()).toEqual(['a first', 'a second', 'a third', 'b first', 'b second', 'b third']);
+  });
+
   test('an emit after its handler has ended throws, and a bad one fails the handler', async () => {
     const { define, unsent } = await start(harness, mode, { limits: { inputBytes: 1000 } });
     const bad = [
@@ -194,7 +223,7 @@ export function relaySuite(harness) {
       expect(shown.attempts).toBeGreaterThanOrEqual(2);
 
       if (action === 'retry') refusing.clear();
-      await once.admin.outbox[action](failing.id);
+      await eventually(() => once.admin.outbox[action](failing.id));
       await drained();
       const stamps = sent
         .filter(({ payload }) => payload[0] === 'a')
@@ -266,7 +295,7 @@ export function relaySuite(harness) {
     );
     const [id] = await publish('a1');
     await firstTry;
-    expect(await unsent()).toHaveLength(1);
+    await expect(once.admin.outbox.discard((await unsent())[0].id)).rejects.toMatchObject(coded('BUSY'));
     await drained();
     expect([ids, refusals.seen[0].error.message]).toEqual([[id, id], expect.stringContaining('No confirmation')]);
   });

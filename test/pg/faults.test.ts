@@ -1,4 +1,4 @@
-import { Rejection } from 'onceward';
+import { Rejection, sequence } from 'onceward';
 import { pgStore } from 'onceward/pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startProxy } from '../servers/proxy.js';
@@ -339,4 +339,22 @@ test('no decision rests on the language of the server’s messages', async () =>
   });
   await define()({ id: 'a' }, { tx: (await begin()).tx });
   expect(await swallowing.attempt({ id: 'a' })).toEqual({ status: 'busy' });
+});
+
+test('a discarded message whose id its column cannot take leaves nothing behind', async () => {
+  const { define, once, outside, parked, count } = await setUp(pgHarness());
+  await outside('create table things (id integer primary key, rev integer)');
+  const guard = sequence({
+    entity: (e) => e.id,
+    number: (e) => e.rev,
+    column: { table: 'things', id: 'id', name: 'rev' },
+  });
+  const box = mailbox();
+  await once.consume(box, define({ key: undefined, guard }), { retry: { attempts: 1 } });
+  await box.send({ id: 'abc', rev: 1 });
+  await box.send({ id: 1, rev: 5 });
+  const reruns = events('outcome');
+  await once.admin.parked.discard((await parked())[0].id);
+  await eventually(async () => expect(await count('onceward_parked')).toBe(1));
+  expect([await parked(), reruns.seen]).toMatchObject([[{ state: 'early' }], []]);
 });

@@ -65,3 +65,29 @@ test('a statement picks up a column’s new type by itself', async () => {
     { cents: String(2 ** 40) },
   ]);
 });
+
+test.each(['a handler', 'the application'])(
+  'a statement is not carried over to the schema that %s switches to',
+  async (who) => {
+    const { define, replica, script, outside, url } = await setUp(pgHarness());
+    await script('create schema a; create table a.t (v real); create schema b; create table b.t (v numeric)');
+    const pool = newPool(url, { max: 1 });
+    async function handle({ id }, { tx }) {
+      if (who === 'a handler') await tx.query("select set_config('search_path', $1, true)", [id]);
+      await tx.query('insert into t values ($1)', ['1234567.89']);
+    }
+    const op = define({ handle }, replica({ store: pgStore(pool, { schema: 'public' }) }));
+    for (const id of ['a', 'b']) {
+      if (who === 'the application') await pool.query(`set search_path = ${id}`);
+      await op({ id });
+    }
+    expect(await outside('select v from b.t')).toEqual([{ v: '1234567.89' }]);
+  },
+);
+
+test("a quoted 'now' is each transaction’s own", async () => {
+  const { run, outside } = await start();
+  await outside('create table stamps (id integer, at timestamptz)');
+  for (const id of range(3)) await run("insert into stamps values ($1, 'now')", [id]);
+  expect(await outside('select distinct at::text from stamps')).toHaveLength(3);
+});

@@ -1,8 +1,9 @@
 import { rabbitSink } from 'onceward/rabbitmq';
 import { expect, test } from 'vitest';
+import { startProxy } from '../servers/proxy.js';
 import { setUp, sqliteHarness } from '../support/databases.js';
 import { rabbitHarness } from '../support/rabbit.js';
-import { coded, eventually, range } from '../support/waiting.js';
+import { coded, events, eventually, range } from '../support/waiting.js';
 
 async function start() {
   const context = await setUp(sqliteHarness);
@@ -63,4 +64,20 @@ test('a missing exchange fails at the start', async () => {
     ...coded('BROKER_UNAVAILABLE'),
     message: expect.stringContaining("no exchange 'absent'"),
   });
+});
+
+test('a broker that stops answering is an outage, and counts against no message', async () => {
+  const { once, queue, unsent } = await start();
+  const proxy = await startProxy(queue.url);
+  const [lost, refused] = [events('disconnected'), events('refused')];
+  await once.relay(queue.sink(proxy.url), { timeout: '1s' });
+  proxy.set('silent');
+  await once.publish(queue.topic, 1, { key: 1 });
+  expect(await lost.reach(1)).toMatchObject([
+    { from: 'broker', error: { message: expect.stringContaining('No confirmation') } },
+  ]);
+  proxy.set('up');
+  await unsent();
+  expect([refused.seen, await queue.backlog()]).toEqual([[], 1]);
+  proxy.close();
 });

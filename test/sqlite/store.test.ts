@@ -93,3 +93,18 @@ test('what one handler does to a statement does not reach another with the same 
     expect(tx.defaultSafeIntegers().prepare(sql).get(1)).toEqual({ n: 1n, added: 2n });
   });
 });
+
+test('a message is undone with the better-sqlite3 transaction that it was emitted in', async () => {
+  const { define, once } = await setUp(sqliteHarness);
+  await define({
+    handle(_, { tx, emit }) {
+      const step = tx.transaction((topic) => {
+        emit(topic, 1);
+        if (topic === 'undone') throw new Error('boom');
+      });
+      step('kept');
+      expect(() => step('undone')).toThrow('boom');
+    },
+  })({ id: 1 });
+  expect((await once.admin.outbox.list()).items).toMatchObject([{ topic: 'kept' }]);
+});

@@ -103,7 +103,7 @@ sequence.ofProducer = ({ start, scope }: { start: 'first' | 'next'; scope?: stri
       headers[STAMP.sequence],
     );
     const previous = String(integer(`The header ${STAMP.previous}`, headers[STAMP.previous] ?? number - 1n));
-    return { kind: 'sequence', number: String(number), previous, origin: start === 'first' ? '0' : previous };
+    return { kind: 'sequence', number: String(number), previous, origin: start === 'first' ? '0' : null };
   });
 };
 

@@ -33,6 +33,7 @@ export class Positions {
     // A refusal has changed nothing, but it has had its turn in a sequence.
     if (judgement === 'run' && (!refusal || gate.rule.kind === 'sequence')) {
       position.value = advanced(gate.rule);
+      position.first ??= position.value;
       position.fingerprint = fingerprint;
       this.#moved.set(position, gate);
     }
@@ -41,9 +42,10 @@ export class Positions {
 
   /** Writes those that are in a column, and returns those that go with the commit. */
   async save(): Promise<Closing['positions']> {
-    const changes = Array.from(this.#moved, ([{ value, fingerprint }, gate]) => ({
+    const changes = Array.from(this.#moved, ([{ value, fingerprint, first }, gate]) => ({
       gate,
       value: value as string,
+      first: first as string,
       fingerprint,
     }));
     const column = changes[0]?.gate.column;

@@ -1,7 +1,8 @@
+import { digest, joinParts } from '../../core/digest.js';
 import type { Column, Gate, Position } from '../../core/guard.js';
 import type { Dialect } from './dialect.js';
 import type { Queryable } from './driver.js';
-import { marks, quoteName } from './fragments.js';
+import { marks, quoteName, rows } from './fragments.js';
 
 // Positions that are kept in a column of the application's own table.
 
@@ -24,15 +25,15 @@ export async function readRows(
   let asked = gates;
   while (asked.length > 0) {
     const ids = asked.map(idOf);
-    const rows = await db.query(
+    const matches = await db.query(
       `select case ${id} ${ids.map((_, index) => `when ? then ${index}`).join(' ')} end as asked, cast(${id} as text) as id,
          cast(${name} as text) as value from ${tableOf(column)} business where ${id} in (${marks(ids.length)})
        order by business.${id}${suffix}`,
       [...ids, ...ids],
       ids.length === 1,
     );
-    if (rows.length === 0) break;
-    for (const row of rows) {
+    if (matches.length === 0) break;
+    for (const row of matches) {
       const position = byRow.get(row.id) ?? { value: row.value as string | null, fingerprint: null };
       byRow.set(row.id, position);
       found.set((asked[Number(row.asked)] as Gate).id, position);
@@ -49,13 +50,20 @@ export async function lockRows(
   gates: readonly Gate[],
 ): Promise<Map<string, Position>> {
   const found = await readRows(db, column, gates, dialect.forUpdate);
-  if (gates.every(({ id }) => found.has(id))) return found;
+  const missing = gates.filter(({ id }) => !found.has(id));
+  if (missing.length === 0 || !dialect.forUpdate) return found;
   // A row that does not exist cannot be locked, so its first writers take turns on its name, and look again.
+  // The name is the id as its column's type would spell it.
+  const typed = `coalesce((select ${quoteName(column.id)} from ${tableOf(column)} where false), ?)`;
+  const ids = await db.query(
+    `select lower(cast(column1 as text)) as id from (values ${rows(missing.length, `(${typed})`)}) asked`,
+    missing.map(idOf),
+  );
   await dialect.lockNames(
     db,
-    gates.flatMap(({ id }) => (found.has(id) ? [] : id)),
+    ids.map(({ id }) => digest(joinParts([column.table, String(id)]))),
   );
-  return dialect.forUpdate ? readRows(db, column, gates, dialect.forUpdate) : found;
+  return readRows(db, column, gates, dialect.forUpdate);
 }
 
 /** Returns false if a row was missing. */

@@ -89,7 +89,6 @@ export class Database<Tx, Joinable> implements Chores {
     reject: Plan<Tx>['reject'],
     isJoined = false,
   ): Plan<Tx> {
-    let hasEmitted = false;
     let start: Opening | Chore | undefined;
     return {
       start: () => {
@@ -97,12 +96,8 @@ export class Database<Tx, Joinable> implements Chores {
         return start;
       },
       schemaCheck: this.#schemaCheck,
-      work: async (transaction, db) => {
-        const closing = await work(transaction, db);
-        hasEmitted = closing.messages.length > 0;
-        return closing;
-      },
-      resolve: () => {
+      work,
+      resolve: (hasEmitted) => {
         resolve();
         if (hasEmitted) for (const listener of this.emitListeners) listener(!isJoined);
       },

@@ -1,5 +1,6 @@
 import type { Digest } from '../../core/digest.js';
 import { invalidOption } from '../../core/options.js';
+import type { Emitted } from '../../core/outbox.js';
 import type { Closing, Findings, Opening } from '../../core/store.js';
 import type { Queryable } from './driver.js';
 
@@ -35,6 +36,11 @@ export interface Chore {
   readonly timeoutMs: number;
 }
 
+export interface FullClosing extends Closing {
+  /** Those of one stream in their order. */
+  readonly messages: readonly Emitted[];
+}
+
 export const NO_FINDINGS: Findings = { records: new Map(), laneHeads: new Map(), positions: new Map(), horizon: 0 };
 
 /** The SQL of one database, and how that database reports trouble. */
@@ -62,7 +68,7 @@ export interface Dialect {
    */
   commit(
     db: Queryable,
-    closing: Closing,
+    closing: FullClosing,
     savepoint: string | undefined,
     next: () => Opening | undefined,
   ): Promise<Findings | undefined>;

@@ -26,6 +26,8 @@ export const GUARD: unique symbol = Symbol('guard');
 export interface Guard {
   /** Throws unless the handle may be used now, and for this statement. */
   admit(sql?: string): void;
+  /** An admitted statement is about to run. */
+  running(sql: string): void;
   onEnd(cleanUp: () => void): void;
 }
 

@@ -1,10 +1,20 @@
+import type { Digest } from '../../core/digest.js';
 import { type Connection, GUARD, type Guard } from './driver.js';
 import { inUse, misuse, transactionEnded } from './faults.js';
+import type { MessageBuffer } from './message-buffer.js';
 import { controlsTransaction } from './transaction-control.js';
+
+/** What a loan knows of its transaction. */
+export interface Lender {
+  readonly buffer: MessageBuffer;
+  /** Whether it, or one around it, has this record or position in hand. */
+  holds(id: Digest): boolean;
+}
 
 /** One handler's use of a transaction. Each gets its own handle, so a late query can never land in another's. */
 export class Loan<Tx> implements Guard {
   readonly connection: Connection<Tx>;
+  readonly lender: Lender;
   readonly tx: Tx;
   readonly depth: number;
   /** Calls that were given this handle as `{ tx }` and have not finished. */
@@ -17,8 +27,9 @@ export class Loan<Tx> implements Guard {
     return (handle as { [GUARD]?: Loan<Tx> })[GUARD];
   }
 
-  constructor(connection: Connection<Tx>, parent: Loan<Tx> | undefined) {
+  constructor(connection: Connection<Tx>, lender: Lender, parent: Loan<Tx> | undefined) {
     this.connection = connection;
+    this.lender = lender;
     this.#parent = parent;
     this.depth = (parent?.depth ?? 0) + 1;
     this.tx = connection.handle(this);
@@ -39,6 +50,10 @@ export class Loan<Tx> implements Guard {
     if (sql !== undefined && controlsTransaction(sql)) {
       throw misuse('A handler cannot begin or end its transaction. Return to commit, and throw to roll back.');
     }
+  }
+
+  running(sql: string): void {
+    this.lender.buffer.follow(sql);
   }
 
   onEnd(cleanUp: () => void): void {

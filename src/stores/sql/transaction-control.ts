@@ -16,7 +16,18 @@ export function controlsTransaction(sql: string): boolean {
   return CONTROL.test(code) || (END.test(code) && !HAS_BODY.test(code));
 }
 
-function withoutText(sql: string): string {
+const MENTIONS_SAVEPOINT = /\b(?:savepoint|release|rollback)\b/i;
+const SAVEPOINT_COMMAND =
+  /(?:^|;)\s*(savepoint|release|rollback)(?:\s+(?:work|transaction))?(?:\s+to)?(?:\s+savepoint)?\s+([^\s;]+)/gi;
+
+export function savepointCommands(sql: string): { verb: string; name: string }[] {
+  if (!MENTIONS_SAVEPOINT.test(sql)) return [];
+  // A quoted name is kept, with whatever could be taken for syntax spelt out.
+  const code = withoutText(sql, (quoted) => quoted.replace(/\W/g, (character) => `_${character.charCodeAt(0)}`));
+  return Array.from(code.toLowerCase().matchAll(SAVEPOINT_COMMAND), ([, verb = '', name = '']) => ({ verb, name }));
+}
+
+function withoutText(sql: string, keepName?: (quoted: string) => string): string {
   let code = '';
   let from = 0;
   while (true) {
@@ -29,6 +40,7 @@ function withoutText(sql: string): string {
     let end = sql.indexOf(closer, OPENER.lastIndex);
     while (hasEscapes && end >= 0 && isEscaped(sql, end)) end = sql.indexOf(closer, end + 1);
     if (end < 0) return code;
+    if (keepName && '"`\''.includes(closer)) code += keepName(sql.slice(OPENER.lastIndex, end));
     from = end + closer.length;
   }
 }

@@ -1,11 +1,14 @@
+import type { Digest } from '../../core/digest.js';
 import { hasCode } from '../../core/errors.js';
 import type { Column, Gate } from '../../core/guard.js';
+import type { Emitted } from '../../core/outbox.js';
 import { type Closing, type Findings, type Opening, type Transaction, usesTables } from '../../core/store.js';
 import { lockRows, writeRows } from './business-rows.js';
 import { type Chore, type Dialect, NO_FINDINGS } from './dialect.js';
 import type { Connection, Queryable, Witness } from './driver.js';
 import * as faults from './faults.js';
-import { Loan } from './loan.js';
+import { type Lender, Loan } from './loan.js';
+import { MessageBuffer } from './message-buffer.js';
 
 export interface Plan<Tx> {
   /** Returns the same each time. */
@@ -13,7 +16,7 @@ export interface Plan<Tx> {
   /** Set while the schema has not been found current. */
   schemaCheck(): ((db: Queryable) => Promise<void>) | undefined;
   work(transaction: Transaction<Tx>, db: Queryable): Promise<Closing>;
-  resolve(): void;
+  resolve(hasWrittenMessages: boolean): void;
   reject(error: unknown): void;
 }
 
@@ -35,10 +38,13 @@ export const isChore = (start: Opening | Chore): start is Chore => 'access' in s
 /** Added to the deadline of our own statements, so that a short `timeout` does not take a slow store for a dead one. */
 const STORE_GRACE_MS = 5000;
 
+const idsOf = ({ claims, entities }: Opening): Digest[] => [...claims.map(({ id }) => id), ...entities];
+
 const noNext = (): undefined => undefined;
 
 /** One transaction from BEGIN to its answer, and what each fault on the way means. */
-export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
+export class SqlTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
+  readonly buffer = new MessageBuffer();
   findings: Findings = NO_FINDINGS;
   readonly #dialect: Dialect;
   readonly #connection: Connection<Tx>;
@@ -52,6 +58,7 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
   #timer: NodeJS.Timeout | undefined;
   #deadline = 0;
   #allowedMs = 0;
+  #rows: readonly Digest[] = [];
   #lastError: unknown;
   /** A fault that is not the handler's. It stands even if the handler caught it. */
   #interference: unknown;
@@ -84,10 +91,15 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
     this.findings = findings ?? (await this.#begin());
     this.#enter('work');
     const closing = await this.#plan.work(this, this.#connection);
-    const check = closing.messages.length > 0 && this.#plan.schemaCheck();
+    // Inside a transaction of ours they join its buffer, to keep their order among the messages that are there.
+    const outer = this.#placement.joined?.parent?.lender.buffer;
+    const messages = outer ? [] : this.buffer.messages;
+    const check = messages.length > 0 && this.#plan.schemaCheck();
     if (check) await check(this.#connection);
     this.#enter('commit');
-    const nextFindings = await this.#dialect.commit(this.#connection, closing, this.#savepoint, next);
+    const nextFindings = await this.#dialect.commit(this.#connection, { ...closing, messages }, this.#savepoint, next);
+    if (outer && this.#phase !== 'over')
+      for (const message of this.buffer.messages.splice(0)) outer.messages.push(message);
     // PostgreSQL answers the COMMIT of a failed transaction with ROLLBACK, and raises nothing.
     if (!this.#savepoint && this.#phase !== 'committed') throw faults.transactionAborted(this.#lastError);
     this.#succeed(nextFindings ?? 'idle');
@@ -95,6 +107,7 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
 
   async #begin(): Promise<Findings> {
     const start = this.#start;
+    if (this.#savepoint && !isChore(start)) this.#refuseIfHeld(idsOf(start));
     this.#setDeadline(start.timeoutMs + (isChore(start) ? 0 : start.waitMs + STORE_GRACE_MS));
     const check = (isChore(start) || usesTables(start)) && this.#plan.schemaCheck();
     if (check) await check(this.#connection);
@@ -116,14 +129,18 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
     if (!this.#connection.inTransaction) throw faults.transactionAborted(this.#lastError);
   }
 
-  async lend<T>(use: (tx: Tx, assertOpen: () => void) => T): Promise<Awaited<T>> {
+  async lend<T>(use: (tx: Tx, emit: (message: Emitted) => void) => T): Promise<Awaited<T>> {
     this.#assertSound();
     if (this.#loan) this.#setDeadline(this.#start.timeoutMs);
-    const loan = new Loan(this.#connection, this.#placement.joined?.parent);
+    const loan = new Loan(this.#connection, this, this.#placement.joined?.parent);
     this.#loan = loan;
     let failure: unknown;
     try {
-      return await use(loan.tx, () => loan.assertOpen());
+      return await use(loan.tx, (message) => {
+        // One that comes too late for its commit must not vanish in silence, or join another call's.
+        loan.assertOpen();
+        this.buffer.messages.push(message);
+      });
     } catch (error) {
       failure = error;
       throw error;
@@ -135,7 +152,20 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
   }
 
   lockRows(column: Column, gates: readonly Gate[]): ReturnType<Transaction<Tx>['lockRows']> {
+    this.#rows = gates.map(({ id }) => id);
+    this.#refuseIfHeld(this.#rows);
     return lockRows(this.#connection, this.#dialect, column, gates);
+  }
+
+  holds(id: Digest): boolean {
+    const isOwn = !isChore(this.#start) && (idsOf(this.#start).includes(id) || this.#rows.includes(id));
+    return isOwn || this.#placement.joined?.parent?.lender.holds(id) === true;
+  }
+
+  /** Locks do not keep a transaction from itself: the outer call would overwrite what the inner one had written. */
+  #refuseIfHeld(ids: readonly Digest[]): void {
+    if (!ids.some((id) => this.#placement.joined?.parent?.lender.holds(id))) return;
+    throw faults.misuse('A handler cannot call an operation for the key or the guarded entity that it is running for.');
   }
 
   writeRows(column: Column, changes: Closing['positions']): Promise<boolean> {
@@ -200,6 +230,8 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
     if (this.#phase === 'over') return;
     // By now the connection may be serving somebody else.
     if (this.#placement.joined?.parent?.isOpen === false) return this.#fail(error, 'idle');
+    // No savepoint has been set, and trying to roll back to it would abort the caller's transaction.
+    if (this.#phase === 'begin' && hasCode(error, 'TRANSACTION_MISUSE')) return this.#fail(error, 'idle');
     const savepoint = this.#savepoint;
     try {
       if (savepoint)
@@ -230,7 +262,7 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness {
   }
 
   #succeed(aftermath: Aftermath): void {
-    if (this.#end(aftermath)) this.#plan.resolve();
+    if (this.#end(aftermath)) this.#plan.resolve(this.buffer.messages.length > 0);
   }
 
   #fail(error: unknown, aftermath: Aftermath): void {

@@ -4,7 +4,7 @@ import type { MaybePromise } from '../../../core/in-order.js';
 import type { Findings, StoredRecord } from '../../../core/store.js';
 import type { Queryable } from '../../sql/driver.js';
 
-/** Reads what the claim function returns: `record ID FINGERPRINT RESULT`, `position ID FINGERPRINT VALUE`, `head LANE ID` and `horizon TIME`. */
+/** Reads what the claim function returns: `record ID FINGERPRINT RESULT`, `position ID FINGERPRINT VALUE FIRST`, `head LANE ID` and `horizon TIME`. */
 export function readFindings(db: Queryable, recordsTable: string, text: string): MaybePromise<Findings> {
   const records = new Map<Digest, StoredRecord>();
   const laneHeads = new Map<Digest, Digest>();
@@ -13,14 +13,11 @@ export function readFindings(db: Queryable, recordsTable: string, text: string):
   let horizon = 0;
   // A uuid without its dashes is a digest.
   for (const line of text.replaceAll('-', '').split(',')) {
-    const [kind, subject = '', detail = '', result] = line.split(' ');
+    const [kind, subject = '', detail = '', result, first] = line.split(' ');
     if (kind === 'horizon') horizon = Number(subject);
     else if (kind === 'head') laneHeads.set(subject, detail);
     else if (kind === 'position')
-      positions.set(subject, {
-        fingerprint: detail || null,
-        value: result ? Buffer.from(result, 'hex').toString() : null,
-      });
+      positions.set(subject, { fingerprint: detail || null, value: fromHex(result), first: fromHex(first) });
     else if (result === 'large') large.push(subject);
     else records.set(subject, { fingerprint: detail || null, result: result ? Buffer.from(result, 'hex') : null });
   }
@@ -37,4 +34,8 @@ export function readFindings(db: Queryable, recordsTable: string, text: string):
     for (const { id, fingerprint, result } of rows) records.set(String(id), { fingerprint, result } as StoredRecord);
     return findings;
   });
+}
+
+function fromHex(hex: string | undefined): string | null {
+  return hex ? Buffer.from(hex, 'hex').toString() : null;
 }

@@ -35,7 +35,8 @@ begin
   if entities is not null then
     foreach entity in array entities::uuid[] loop
       loop
-        select concat('position ', p.id, ' ', p.fingerprint, ' ', encode(convert_to(p.value, 'utf8'), 'hex')) into line
+        select concat('position ', p.id, ' ', p.fingerprint, ' ', encode(convert_to(p.value, 'utf8'), 'hex'),
+          ' ', encode(convert_to(p.first_value, 'utf8'), 'hex')) into line
         from ${name('positions')} p where p.id = entity for no key update;
         exit when found;
         insert into ${name('positions')} (id) values (entity) on conflict do nothing;
@@ -105,11 +106,12 @@ begin
 end
 $body$;
 
-create function ${name('advance')}(ids uuid[], hex_values text[], fingerprints uuid[])
+create function ${name('advance')}(ids uuid[], hex_values text[], hex_firsts text[], fingerprints uuid[])
 returns void language plpgsql set enable_seqscan = off as $body$
 begin
   for i in 1 .. cardinality(ids) loop
-    update ${name('positions')} set value = convert_from(decode(hex_values[i], 'hex'), 'utf8'), fingerprint = fingerprints[i]
+    update ${name('positions')} set value = convert_from(decode(hex_values[i], 'hex'), 'utf8'), fingerprint = fingerprints[i],
+      first_value = convert_from(decode(hex_firsts[i], 'hex'), 'utf8')
     where id = ids[i];
   end loop;
 end

@@ -1,5 +1,6 @@
 import type { Emitted } from '../../../core/outbox.js';
 import { type Closing, type Opening, usesTables } from '../../../core/store.js';
+import type { FullClosing } from '../../sql/dialect.js';
 
 // Statements that share a round trip cannot take parameters. Only digests, ids, hex, base64 and numbers go into their text.
 
@@ -28,13 +29,15 @@ export function beginSql(name: Name, opening: Opening, savepoint: string | undef
   );
 }
 
-export function closingSql(name: Name, { results, unused, positions, messages }: Closing): string {
+export function closingSql(name: Name, { results, unused, positions, messages }: FullClosing): string {
   let sql = unused.length > 0 ? `delete from ${name('records')} where id = any (${array(unused)}); ` : '';
   if (results.length > 0) sql += resultsSql(name('records'), results);
   if (positions.length > 0) {
     const ids = array(positions.map(({ gate }) => gate.id));
-    const values = array(positions.map(({ value }) => Buffer.from(value).toString('hex')));
-    sql += `select ${name('advance')}(${ids}, ${values}, ${array(positions.map(({ fingerprint }) => fingerprint))}); `;
+    const inHex = (field: 'value' | 'first'): string =>
+      array(positions.map((position) => Buffer.from(position[field]).toString('hex')));
+    const fingerprints = array(positions.map(({ fingerprint }) => fingerprint));
+    sql += `select ${name('advance')}(${ids}, ${inHex('value')}, ${inHex('first')}, ${fingerprints}); `;
   }
   return messages.length > 0 ? sql + emitSql(name('emit'), messages) : sql;
 }

@@ -35,8 +35,8 @@ export function sqliteDialect(options: TableOptions): Dialect {
   const headSql = `select ${laneHead(`${prefix}parked`, 'record_id', 'asked.lane')} as head from (select ? as lane) asked`;
   const horizonSql = `select forgotten_until from ${prefix}horizons where operation = ?`;
   const resultSql = `update ${records} set result = ? where id = ?`;
-  const positionSql = `select value, fingerprint from ${prefix}positions where id = ?`;
-  const advanceSql = `insert or replace into ${prefix}positions (id, value, fingerprint) values (?, ?, ?)`;
+  const positionSql = `select value, first_value as first, fingerprint from ${prefix}positions where id = ?`;
+  const advanceSql = `insert or replace into ${prefix}positions (id, value, first_value, fingerprint) values (?, ?, ?, ?)`;
   const numberSql = `insert into ${prefix}streams (id, issued, kept, previous) values (?, 1, 1, 0)
     on conflict (id) do update set issued = issued + 1, kept = issued + 1, previous = kept returning issued, previous`;
   const emitSql = `insert into ${prefix}outbox (application, message_id, topic, stream, sequence, previous, extras, body, created_at)
@@ -101,7 +101,8 @@ export function sqliteDialect(options: TableOptions): Dialect {
     async commit(db, { results, unused, positions, messages }, savepoint) {
       for (const id of unused) await db.query(`delete from ${records} where id = ?`, [id]);
       for (const { id, result } of results) await db.query(resultSql, [result, id]);
-      for (const { gate, value, fingerprint } of positions) await db.query(advanceSql, [gate.id, value, fingerprint]);
+      for (const { gate, value, first, fingerprint } of positions)
+        await db.query(advanceSql, [gate.id, value, first, fingerprint]);
       for (const { application, id, topic, stream, extras, body } of messages) {
         const [place] = stream ? await db.query(numberSql, [stream]) : [];
         const numbers = [place?.issued ?? null, place?.previous ?? null] as (number | null)[];

@@ -56,6 +56,7 @@ create table ${prefix}sightings (
 create table ${prefix}positions (
   id text primary key,
   value text,
+  first_value text,
   fingerprint text
 ) strict, without rowid;
 

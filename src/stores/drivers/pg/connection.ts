@@ -10,7 +10,6 @@ const asText = (text: string): string => text;
 export class PgConnection implements Connection<PoolClient> {
   witness: Witness | undefined;
   inTransaction = false;
-  statements: Statements | undefined;
   /** When the server last finished answering. */
   lastHeardAt = performance.now();
   readonly #client: PoolClient;
@@ -19,6 +18,7 @@ export class PgConnection implements Connection<PoolClient> {
   readonly #onRelease: (discard: boolean) => void;
   /** The application's own type parsers must not change what we read. */
   readonly #types: CustomTypesConfig;
+  #statements: Statements | undefined;
   #isReleased = false;
 
   /** Without `giveBack` the client is the caller's own. */
@@ -53,6 +53,11 @@ export class PgConnection implements Connection<PoolClient> {
     this.lastHeardAt = performance.now();
   };
 
+  prepareWith(statements: Statements | undefined): void {
+    this.#statements = statements;
+    if (statements) statements.isHeld = true;
+  }
+
   get isIdle(): boolean {
     return (this.#client as { readyForQuery?: boolean }).readyForQuery === true;
   }
@@ -60,7 +65,7 @@ export class PgConnection implements Connection<PoolClient> {
   query(sql: string, parameters: readonly Parameter[] = [], isHot = false): Promise<Row[]> {
     let count = 0;
     const text = sql.replace(/"[^"]*"|\?/g, (match) => (match === '?' ? `$${++count}` : match));
-    const name = isHot && this.isIdle && !this.#isReleased ? this.statements?.nameFor(text, true) : undefined;
+    const name = isHot && this.isIdle && !this.#isReleased ? this.#statements?.nameFor(text, true) : undefined;
     return this.#send({ text, values: [...parameters], types: this.#types, ...(name && { name }) });
   }
 
@@ -88,8 +93,9 @@ export class PgConnection implements Connection<PoolClient> {
   }
 
   readonly #sendForHandler: Send = (...args) => {
-    const { statements } = this;
+    const statements = this.#statements;
     const [text, values] = args;
+    statements?.notice(typeof text === 'string' ? text : String((text as QueryConfig).text));
     const isPlain = args.length === 2 && typeof text === 'string' && Array.isArray(values) && values.length > 0;
     const name = isPlain && this.isIdle ? statements?.nameFor(text) : undefined;
     if (!name) return this.#query(...args);
@@ -102,6 +108,7 @@ export class PgConnection implements Connection<PoolClient> {
 
   release(discard: boolean): void {
     this.#isReleased = true;
+    if (this.#statements) this.#statements.isHeld = false;
     this.inTransaction = false;
     this.#protocol
       .off('errorMessage', this.#onError)

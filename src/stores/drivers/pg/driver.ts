@@ -55,7 +55,7 @@ export function pgDriver(pool: Pool, prepare: boolean): Driver<PoolClient, Clien
         });
         statementsByClient.set(client, Statements.of(client, Number(server?.pid)));
       }
-      connection.statements = statementsByClient.get(client);
+      connection.prepareWith(statementsByClient.get(client));
       return connection;
     },
 

@@ -32,7 +32,9 @@ function refuseOwnership(): never {
 export function guardedClient(client: PoolClient, send: Send, guard: Guard): PoolClient {
   function query(...args: unknown[]): unknown {
     try {
-      guard.admit(configOf(args)?.text);
+      const text = configOf(args)?.text;
+      guard.admit(text);
+      if (text) guard.running(text);
     } catch (error) {
       return refuse(args, error);
     }

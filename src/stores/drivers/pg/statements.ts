@@ -6,15 +6,22 @@ const MOST_STATEMENTS = 32;
 
 // One that returns rows would start to fail as soon as a migration changed their shape.
 const WRITE = /^\s*(?:insert|update|delete)\b/i;
-const RETURNING = /\breturning\b/i;
+// So would one with a time such as 'now' in quotes go wrong, since that is read when the statement is prepared.
+const UNFIT = /\breturning\b|'\s*(?:now|today|tomorrow|yesterday)/i;
+/** After these the same text may mean other tables, whose columns may have other types. */
+const CHANGES_NAMES =
+  /search_path|set_config|\bset\s+(?:\w+\s+)?(?:schema|role|authorization)\b|\b(?:create|alter|drop)\s/i;
 
 type Protocol = Client['connection'] & { parsedStatements: Record<string, string> };
 
 /** Names the writes that handlers repeat on one connection, so that the server need not parse and plan each again. */
 export class Statements {
+  /** False while the application has the client. */
+  isHeld = false;
   readonly #protocol: Protocol;
   readonly #names = new Map<string, string>();
   #expiresAt = 0;
+  #isOff = false;
 
   /**
    * Nothing behind a pooler, where the next transaction may get another server connection. A pooler shows itself
@@ -27,10 +34,15 @@ export class Statements {
 
   private constructor(protocol: Protocol) {
     this.#protocol = protocol;
-    // For the connection's whole life: the application may run these while it has the client.
-    protocol.on('commandComplete', ({ text }: { text: string }) => {
-      if (text === 'DISCARD ALL' || text === 'DEALLOCATE ALL') this.forget();
-    });
+    // Whatever the application runs between our transactions may discard statements, or change what they mean.
+    protocol.on('commandComplete', () => this.isHeld || this.forget());
+    // From version 18 the server also tells of a search path that a function has changed.
+    protocol.on('parameterStatus', ({ parameterName }: { parameterName: string }) => this.notice(parameterName));
+  }
+
+  /** For each statement of a handler. */
+  notice(text: string): void {
+    this.#isOff ||= CHANGES_NAMES.test(text);
   }
 
   forget(): void {
@@ -39,6 +51,7 @@ export class Statements {
 
   /** Only while the connection is idle, and for a statement that is then sent at once. */
   nameFor(text: string, isOurs = false): string | undefined {
+    if (this.#isOff) return undefined;
     const now = performance.now();
     if (now > this.#expiresAt) {
       this.forget();
@@ -46,7 +59,7 @@ export class Statements {
     }
     const known = this.#names.get(text);
     if (known || this.#names.size >= MOST_STATEMENTS) return known;
-    if (!isOurs && (!WRITE.test(text) || RETURNING.test(text))) return undefined;
+    if (!isOurs && (!WRITE.test(text) || UNFIT.test(text))) return undefined;
     const name = `onceward_${this.#names.size}`;
     // The name may have stood for another statement. Closing one that does not exist is no error.
     this.#protocol.close({ type: 'S', name }, false);

@@ -7,6 +7,8 @@ import { forgetStatements, prepared } from './statements.js';
 const SHAREABLE = /^\s*(?:select|insert|update|delete|replace|with)\b/i;
 const STATELESS_METHODS: readonly unknown[] = ['run', 'get', 'all'];
 
+type Method = (...args: unknown[]) => unknown;
+
 /** The database as handlers see it: the same, except that `guard` is asked before each call on it or its statements. */
 export function guardedDatabase(db: Database, guard: Guard, onError: (error: unknown) => void): Database {
   function guarded<T extends Database | Statement>(object: T, sharedSql?: string): T {
@@ -24,6 +26,9 @@ export function guardedDatabase(db: Database, guard: Guard, onError: (error: unk
           guard.admit(property === 'prepare' || property === 'exec' ? String(sql) : undefined);
           try {
             if (property === 'prepare') return prepare(sql as string);
+            if (property === 'transaction') return nested(args[0] as Method);
+            if (property === 'exec') guard.running(String(sql));
+            if (property === 'run' && !sharedSql) guard.running((target as Statement).source);
             if (sharedSql && target === object && !STATELESS_METHODS.includes(property)) target = db.prepare(sharedSql);
             if (property === 'defaultSafeIntegers') forgetStatements(db);
             const result = member.apply(target, args);
@@ -38,6 +43,21 @@ export function guardedDatabase(db: Database, guard: Guard, onError: (error: unk
       },
     });
     return proxy;
+  }
+
+  /** better-sqlite3 makes this a savepoint, with statements of its own that the guard would not see. */
+  function nested(work: Method): unknown {
+    return db.transaction(function (this: unknown, ...args: unknown[]) {
+      guard.running('savepoint nested');
+      try {
+        return work.apply(this, args);
+      } catch (error) {
+        guard.running('rollback to nested');
+        throw error;
+      } finally {
+        guard.running('release nested');
+      }
+    });
   }
 
   function prepare(sql: string): Statement {

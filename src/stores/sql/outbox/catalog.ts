@@ -35,7 +35,7 @@ export function sqlOutboxCatalog(database: Chores): OutboxCatalog {
       database.chore(OUTBOX_WRITE, async (db) => {
         const outbox = dialect.table('outbox');
         const [row] = await db.query(
-          `select stream, sequence, previous from ${outbox} where application = ? and id = ?`,
+          `select stream, sequence, previous, due_at from ${outbox} where application = ? and id = ?`,
           [application, id],
         );
         if (!row) return 'missing';
@@ -43,6 +43,9 @@ export function sqlOutboxCatalog(database: Chores): OutboxCatalog {
           await db.query(`update ${outbox} set due_at = null where id = ? and due_at <> ${HELD}`, [id]);
           return 'done';
         }
+        const leaders = `select 1 from ${dialect.table('relays')} where application = ? and leads_until > ${dialect.now}`;
+        // A relay may have any ready message in hand, and would send it all the same.
+        if (row.due_at === null && (await db.query(leaders, [application])).length > 0) return 'running';
         if (row.stream !== null) await bridgeGap(db, dialect, row);
         await removeRows(db, dialect, [Number(id)]);
         return 'done';

@@ -78,8 +78,7 @@ async function whoseTurn(
     const { id, rule } = gates[index] as Gate;
     const position = positions.get(id);
     // If its position cannot be read or understood, running the message will show why.
-    if (!position || (rule.kind === 'sequence' && !/^-?\d+$/.test(position.value ?? '0')))
-      return row.reason === 'early';
+    if (!position || (rule.kind === 'sequence' && !/^-?\d+$/.test(position.value ?? '0'))) return true;
     // A discarded message may move only the real position.
     const judgement = judge(rule, (row.reason === 'early' && reached.get(id)) || position, null);
     if (judgement === 'run' && rule.kind === 'sequence') reached.set(id, { value: advanced(rule), fingerprint: null });
@@ -89,16 +88,17 @@ async function whoseTurn(
 
 async function release(db: Queryable, dialect: Dialect, ready: readonly Row[]): Promise<void> {
   const parked = dialect.table('parked');
-  const idsOf = (reason: string): string =>
-    dialect.integers(ready.flatMap((row) => (row.reason === reason ? Number(row.id) : [])));
-  const discarded = await db.query(
-    `delete from ${parked} where reason = 'discarded' and id ${dialect.amongIntegers} returning gate`,
-    [idsOf('discarded')],
-  );
-  for (const gate of discarded.map(gateOf)) await raisePosition(db, dialect, gate, advanced(gate.rule));
+  const early = dialect.integers(ready.flatMap((row) => (row.reason === 'early' ? Number(row.id) : [])));
+  for (const row of ready) {
+    if (row.reason !== 'discarded') continue;
+    const gate = gateOf(row);
+    // It stays until the entity has a row to carry the position, unless that row can never be read.
+    if ((await tryRows(db, () => raisePosition(db, dialect, gate, advanced(gate.rule)))) === false) continue;
+    await db.query(`delete from ${parked} where id = ?`, [String(row.id)]);
+  }
   await db.query(
     `update ${parked} set awaits = null, due_at = ${dialect.now} where awaits is not null and reason = 'early' and id ${dialect.amongIntegers}`,
-    [idsOf('early')],
+    [early],
   );
 }
 
@@ -129,10 +129,15 @@ async function readPositions(db: Queryable, dialect: Dialect, gates: readonly Ga
   for (const together of byPlace.values()) {
     const asked = [...together.values()];
     const column = asked[0]?.column;
-    const found = column
-      ? await tryRows(db, () => readRows(db, column, asked))
-      : await readOwn(db, dialect, [...together.keys()]);
-    if (found) for (const { id } of asked) positions.set(id, found.get(id) ?? { value: null, fingerprint: null });
+    const read = async (some: readonly Gate[]): Promise<boolean> => {
+      const found = column
+        ? await tryRows(db, () => readRows(db, column, some))
+        : await readOwn(db, dialect, [...together.keys()]);
+      if (found) for (const { id } of some) positions.set(id, found.get(id) ?? { value: null, fingerprint: null });
+      return found !== undefined;
+    };
+    // One id that its column cannot take fails the whole query.
+    if (!(await read(asked))) for (const gate of asked) await read([gate]);
   }
   return positions;
 }
@@ -148,7 +153,9 @@ async function readOwn(db: Queryable, dialect: Dialect, ids: readonly Digest[]):
 /** The application may have dropped its table, and that must not pass for an outage of the store. */
 async function tryRows<T>(db: Queryable, read: () => Promise<T>): Promise<T | undefined> {
   await db.script('savepoint onceward_rows');
-  return read().catch(() => db.script('rollback to savepoint onceward_rows').then(() => undefined));
+  const result = await read().catch(() => db.script('rollback to savepoint onceward_rows').then(() => undefined));
+  await db.script('release savepoint onceward_rows');
+  return result;
 }
 
 export function listGaps(database: Chores, application: string, after: string, limit: number): Promise<Gap[]> {
