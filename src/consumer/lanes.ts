@@ -1,4 +1,5 @@
 import { backoffMs, pause } from '../core/backoff.js';
+import { ChurnMap } from '../core/churn-map.js';
 import type { Digest } from '../core/digest.js';
 import { hasCode } from '../core/errors.js';
 import type { Outage } from '../core/outage.js';
@@ -39,8 +40,8 @@ export class Lanes {
   readonly #outage: Outage;
   readonly #solitude: Solitude;
   readonly #stopping: AbortSignal;
-  readonly #queues = new Map<Digest, Job[]>();
-  readonly #chains = new Set<Chain>();
+  readonly #queues = new ChurnMap<Digest, Job[]>();
+  readonly #chains = new ChurnMap<Chain, true>();
   #isAbandoned = false;
 
   constructor({ parker, turns, outage, solitude, stopping }: LanesParts) {
@@ -73,7 +74,7 @@ export class Lanes {
   /** Nothing more starts, in any lane: what is let go of will come again, and must not have been overtaken. */
   abandon(): void {
     this.#isAbandoned = true;
-    for (const chain of this.#chains) chain.isBroken = true;
+    for (const [chain] of this.#chains.entries()) chain.isBroken = true;
   }
 
   async #drain(queue: Job[], lane: Digest | undefined, isAlone: boolean, firstSetback?: Setback): Promise<void> {
@@ -115,7 +116,7 @@ export class Lanes {
     }
 
     const chain: Chain = { isBroken: false };
-    this.#chains.add(chain);
+    this.#chains.set(chain, true);
     const verdicts = jobs.map(({ task, leased, message }) => {
       const { subject, lane } = task as Task;
       // The store hands out the messages of a lane in their turn, so those are not asked about again.

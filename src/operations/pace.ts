@@ -16,6 +16,7 @@ export class Pace {
   readonly #mode: Mode;
   readonly #lanes: number;
   #limit: number;
+  #isOutage = false;
   #usualMs = LEAST_PATIENCE_MS;
 
   constructor(mode: Mode, capacity: number) {
@@ -32,9 +33,12 @@ export class Pace {
     return Math.round(Math.min(MOST_PATIENCE_MS, Math.max(LEAST_PATIENCE_MS, 2 * this.#usualMs)));
   }
 
-  /** One request at a time is enough for groups, since it takes whatever is waiting when its turn comes. */
+  /**
+   * One request at a time is enough for groups, since it takes whatever is waiting when its turn comes. Single calls
+   * need one for each connection, but during an outage all ask at once, so that none waits out another's time-out.
+   */
   mayRequest(requested: number, open: number): boolean {
-    if (this.#mode === 'single') return true;
+    if (this.#mode === 'single') return requested < this.#lanes || this.#isOutage;
     return requested === 0 && (this.#mode === 'group' || open < this.#lanes || this.#limit < SMALLEST_SHARE);
   }
 
@@ -45,8 +49,13 @@ export class Pace {
   }
 
   committed(tookMs: number): void {
+    this.#isOutage = false;
     this.#limit = Math.min(MOST_KEYS[this.#mode], this.#limit + RECOVERY);
     this.#usualMs += (tookMs - this.#usualMs) / 8;
+  }
+
+  storeFailed(): void {
+    this.#isOutage = true;
   }
 
   failed(keys: number): void {

@@ -79,6 +79,7 @@ export class Scheduler {
   #failed(attempt: Attempt<QueuedCall>, error: unknown): void {
     const isContention = this.#store.isContention(error);
     const isOutage = attempt.neverStarted ? !isContention && !hasCode(error, 'BUSY') : hasCode(error, 'COMMIT_UNKNOWN');
+    if (isOutage) this.#pace.storeFailed();
     if (attempt.keyCount > 1 && !isOutage) this.#split(attempt);
     else if (isContention) this.#contended(attempt, error);
     else this.#blame(attempt, attempt.failure(error, this.#store));

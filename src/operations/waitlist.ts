@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { ChurnMap } from '../core/churn-map.js';
 import { type Digest, joinParts } from '../core/digest.js';
 import { Fifo } from '../core/fifo.js';
 import { type Call, type DeliveryTerms, isMoot, type Verdict } from './call.js';
@@ -39,8 +40,8 @@ export class QueuedCall implements Call {
  * so the oldest call is never blocked and no two can wait for each other.
  */
 export class Waitlist {
-  readonly #lastCopy = new Map<Digest, QueuedCall>();
-  readonly #lastInOrder = new Map<string, QueuedCall>();
+  readonly #lastCopy = new ChurnMap<Digest, QueuedCall>();
+  readonly #lastInOrder = new ChurnMap<string, QueuedCall>();
   readonly #ready = new Fifo<QueuedCall>();
   #size = 0;
 
@@ -140,7 +141,7 @@ function sharesClaim(first: Call, copy: Call): boolean {
   return isSameInput && isSameStep && first.delivery?.lane === copy.delivery?.lane;
 }
 
-function setOrDelete<K, V>(map: Map<K, V>, key: K, value: V | undefined): void {
+function setOrDelete<K, V>(map: ChurnMap<K, V>, key: K, value: V | undefined): void {
   if (value) map.set(key, value);
   else map.delete(key);
 }

@@ -3,6 +3,7 @@ import { inspect } from 'node:util';
 import { credentials } from 'amqplib';
 import { rabbitSource } from 'onceward/rabbitmq';
 import { expect, test } from 'vitest';
+import { backlogOnceGone } from '../conformance/broker.js';
 import { setUp, sqliteHarness } from '../support/databases.js';
 import { rabbitHarness } from '../support/rabbit.js';
 import { server } from '../support/servers.js';
@@ -117,3 +118,19 @@ test.each(['classic', 'quorum'])(
     expect(await ledger()).toEqual(range(30).map(String));
   },
 );
+
+test('later acknowledgements never cover a message that is unfinished', async () => {
+  const queue = await rabbitHarness('classic').create();
+  await queue.publish(range(500).map((n) => ({ body: String(n) })));
+  const lastArrived = signal();
+  function deliver({ body, ack }) {
+    if (!['0', '7', '300'].includes(String(body))) ack();
+    if (String(body) === '499') lastArrived.fire();
+  }
+  const subscription = await queue.source().subscribe({ prefetch: 16, deliver, lost() {}, ended() {} });
+  await lastArrived;
+  await subscription.close();
+  expect(await backlogOnceGone(queue)).toBe(3);
+  const left = await Promise.all(range(3).map(() => queue.channel.get(queue.name)));
+  expect(left.map(({ content }) => String(content))).toEqual(['0', '7', '300']);
+});

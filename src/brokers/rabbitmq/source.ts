@@ -42,7 +42,7 @@ async function subscribe(
   const onMessage = (message: ConsumeMessage | null): void => {
     if (!message) lose(new Error('The broker cancelled the consumer; its queue may have been deleted'));
     if (!message || !connection.isOpen) return;
-    const ack = acks.expect(message);
+    const ack = acks.expect(message.fields.deliveryTag);
     const { content: body, fields } = message;
     receiver.deliver({ envelope: toEnvelope(message), body, redelivered: fields.redelivered, ack });
   };

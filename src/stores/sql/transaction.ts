@@ -90,14 +90,19 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
     const { findings, next = noNext } = this.#placement;
     this.findings = findings ?? (await this.#begin());
     this.#enter('work');
-    const closing = await this.#plan.work(this, this.#connection);
+    const { results, unused, positions } = await this.#plan.work(this, this.#connection);
     // Inside a transaction of ours they join its buffer, to keep their order among the messages that are there.
     const outer = this.#placement.joined?.parent?.lender.buffer;
     const messages = outer ? [] : this.buffer.messages;
     const check = messages.length > 0 && this.#plan.schemaCheck();
     if (check) await check(this.#connection);
     this.#enter('commit');
-    const nextFindings = await this.#dialect.commit(this.#connection, { ...closing, messages }, this.#savepoint, next);
+    const nextFindings = await this.#dialect.commit(
+      this.#connection,
+      { results, unused, positions, messages },
+      this.#savepoint,
+      next,
+    );
     if (outer && this.#phase !== 'over')
       for (const message of this.buffer.messages.splice(0)) outer.messages.push(message);
     // PostgreSQL answers the COMMIT of a failed transaction with ROLLBACK, and raises nothing.

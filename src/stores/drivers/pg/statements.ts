@@ -42,7 +42,7 @@ export class Statements {
 
   /** For each statement of a handler. */
   notice(text: string): void {
-    this.#isOff ||= CHANGES_NAMES.test(text);
+    this.#isOff ||= !this.#names.has(text) && CHANGES_NAMES.test(text);
   }
 
   forget(): void {
