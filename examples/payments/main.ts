@@ -57,6 +57,9 @@ async function onSqlite(path: string): Promise<void> {
   );
 }
 
+// A reader such as `head` may stop listening before the report is over.
+process.stdout.on('error', () => {});
+
 try {
   await access(file);
   await (DATABASE_URL ? onPostgres(DATABASE_URL) : onSqlite(SQLITE_PATH));
