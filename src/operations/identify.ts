@@ -38,7 +38,7 @@ export function identify(spec: Spec, given: unknown, envelope: Envelope, key?: K
     const isRecorded = key !== undefined || definition.key !== undefined || !spec.guard?.isKeyOptional;
     const parts = isRecorded
       ? keyParts('key', key === undefined ? keyOf(spec, input, envelope) : key, limits)
-      : standInKey(gate, print);
+      : standInKey(gate, whole);
     const order = ask(spec, 'orderBy', () => definition.orderBy?.(input, envelope)) ?? undefined;
     return {
       id: recordId(spec.application, spec.name, parts),
@@ -52,9 +52,12 @@ export function identify(spec: Spec, given: unknown, envelope: Envelope, key?: K
   });
 }
 
-/** What copies have in common where there is no key, so that they still take turns. */
-function standInKey(gate: Gate | undefined, print: Digest | null): string[] {
-  return gate ? [...gate.entity, advanced(gate.rule)] : [print ?? randomUUID()];
+/**
+ * What copies have in common where there is no key, so that they still take turns. Never a narrowed fingerprint:
+ * different inputs can share that, and the second would be dropped as a copy.
+ */
+function standInKey(gate: Gate | undefined, whole: Digest | null): string[] {
+  return gate ? [...gate.entity, advanced(gate.rule)] : [whole ?? randomUUID()];
 }
 
 function gateOf(spec: Spec, input: unknown, envelope: Envelope): Gate | undefined {

@@ -289,6 +289,17 @@ export function guardsSuite(harness, mode) {
     expect(await ledger()).toEqual(['7', '8', '9']);
   });
 
+  test('uniqueIndex does not take inputs that share a narrowed fingerprint for copies', async () => {
+    const { define, ledger } = await setUp(harness, mode);
+    const op = define({
+      key: undefined,
+      guard: uniqueIndex('unused', { same: () => true }),
+      fingerprint: (p) => p.cents,
+    });
+    expect(await statuses(op, { id: 'a', cents: 1 }, { id: 'b', cents: 1 })).toEqual(['applied', 'applied']);
+    expect((await ledger()).sort()).toEqual(['a', 'b']);
+  });
+
   test('uniqueIndex takes its own index’s violation for a repeat or a conflict, and no other’s', async () => {
     const { define, once, replica, outside, sql, book, ledger, count } = await setUp(harness, mode);
     await outside('create table payments (tenant text, id text, cents integer, receipt text unique)');
