@@ -24,6 +24,7 @@ export class Attempt<C extends Call> {
   readonly #live = new Map<Digest, C>();
   /** For each fresh key, the call that runs. */
   readonly #runners = new Map<Digest, C>();
+  readonly #gates: readonly Gate[];
   readonly #turnedAway = new Map<C, Verdict>();
   #findings: Findings | undefined;
   #thrown: { by: C; error: unknown } | undefined;
@@ -32,6 +33,7 @@ export class Attempt<C extends Call> {
     this.#spec = spec;
     this.#handlers = new Handlers(spec);
     this.calls = calls;
+    this.#gates = spec.guard ? distinctGates(calls) : [];
     for (const call of calls) if (!isMoot(call)) this.#live.set(call.subject.id, call);
   }
 
@@ -61,7 +63,7 @@ export class Attempt<C extends Call> {
       operation: id,
       claims,
       lanes,
-      entities: this.#gates().flatMap((gate) => (gate.column ? [] : gate.id)),
+      entities: this.#gates.flatMap((gate) => (gate.column ? [] : gate.id)),
       keepMs,
       waitMs,
       timeoutMs,
@@ -70,19 +72,11 @@ export class Attempt<C extends Call> {
     };
   }
 
-  #gates(): Gate[] {
-    if (!this.#spec.guard) return [];
-    const gates = new Map<Digest, Gate>();
-    for (const { subject } of this.calls) if (subject.gate) gates.set(subject.gate.id, subject.gate);
-    return [...gates.values()];
-  }
-
   async work(transaction: Transaction<unknown>): Promise<Closing> {
     const { findings } = transaction;
     const { written } = this.#handlers;
     this.#findings = findings;
-    const gates = this.#gates();
-    const positions = gates.length > 0 ? await Positions.lock(transaction, gates) : undefined;
+    const positions = this.#gates.length > 0 ? await Positions.lock(transaction, this.#gates) : undefined;
     this.#chooseRunners(findings, positions);
     const fresh: C[] = [];
     for (const [id, call] of this.#runners) {
@@ -196,6 +190,12 @@ export class Attempt<C extends Call> {
       return { status: 'failed', error: unstorable, isStoreFault: false };
     }
   }
+}
+
+function distinctGates(calls: readonly Call[]): Gate[] {
+  const gates = new Map<Digest, Gate>();
+  for (const { subject } of calls) if (subject.gate) gates.set(subject.gate.id, subject.gate);
+  return [...gates.values()];
 }
 
 function causesOf(error: unknown, depth = 0): unknown[] {
