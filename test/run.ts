@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { install, RECIPES, type ServerName } from './servers/install.js';
 import { startPgBouncer, startPostgres } from './servers/postgres.js';
 import { startRabbit } from './servers/rabbitmq.js';
+import { startCluster, startRedis } from './servers/redis.js';
 
 // Usage: npm test -- [SUITE...] [Vitest's flags]. A suite is a folder of test/.
 
@@ -11,6 +12,7 @@ const SUITES: Record<string, { needs: ServerName[]; startsItsOwn?: true; onReque
   sqlite: { needs: [] },
   pg: { needs: ['postgres'] },
   pgbouncer: { needs: ['postgres', 'pgbouncer'] },
+  redis: { needs: ['valkey', 'redis7'] },
   rabbitmq: { needs: ['rabbitmq'] },
   examples: { needs: ['postgres', 'rabbitmq'] },
   crash: { needs: ['postgres', 'rabbitmq'], startsItsOwn: true },
@@ -35,9 +37,11 @@ const shared = new Set(suites.flatMap((name) => (SUITES[name].startsItsOwn ? [] 
 // The servers are in process groups of their own, and are ended on exit.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130));
 
-const [postgres, rabbit] = await Promise.all([
+const [postgres, rabbit, redis, cluster] = await Promise.all([
   shared.has('postgres') ? startPostgres() : undefined,
   shared.has('rabbitmq') ? startRabbit() : undefined,
+  shared.has('valkey') ? startRedis() : undefined,
+  shared.has('valkey') ? startCluster() : undefined,
 ]);
 const pgbouncer = postgres && shared.has('pgbouncer') ? await startPgBouncer(postgres.url) : undefined;
 
@@ -45,11 +49,11 @@ let exitCode = 1;
 if (suites.length > 0) {
   const vitest = spawn('vitest', ['run', ...suites.map((name) => `test/${name}/`), ...flags], {
     stdio: 'inherit',
-    env: { ...process.env, TEST_SERVERS: JSON.stringify({ postgres, pgbouncer, rabbit }) },
+    env: { ...process.env, TEST_SERVERS: JSON.stringify({ postgres, pgbouncer, rabbit, redis, cluster }) },
   });
   exitCode = (await once(vitest, 'exit'))[0] ?? 1;
 }
-await Promise.all([postgres?.stop(), pgbouncer?.stop(), rabbit?.stop()]);
+await Promise.all([postgres?.stop(), pgbouncer?.stop(), rabbit?.stop(), redis?.stop(), cluster?.stop()]);
 
 for (const server of missing) {
   const leftOut = wanted.filter((name) => SUITES[name].needs.includes(server));

@@ -1,18 +1,14 @@
 import { checkedTopic } from '../core/emit.js';
 import { OncewardError } from '../core/errors.js';
-import { checkedName, invalidOption, positiveInteger } from '../core/options.js';
+import type { Limits } from '../core/limits.js';
+import { checkedName } from '../core/options.js';
 import type { OutboxMessage, OutboxQuery } from '../core/outbox.js';
 import type { Gap, ParkedMessage, ParkedQuery } from '../core/parking.js';
-import type { Store } from '../core/store.js';
+import type { LeaseStore } from '../core/store.js';
+import { requireTransactions } from '../core/store.js';
 import type { Cleanup } from './cleanup.js';
-
-export interface Page<Item> {
-  items: Item[];
-  /** Pass it as `after` for the next page. Missing on the last. */
-  next: string | undefined;
-}
-
-type PageQuery = Pick<ParkedQuery, 'after' | 'limit'>;
+import { checkedId, type Page, type PageQuery, paged, type Run } from './paging.js';
+import { createRunAdmin, type RunAdmin, type UnknownAdmin } from './runs.js';
 
 export interface MessageAdmin<Message, Query> {
   /** Oldest first, without bodies. */
@@ -35,6 +31,8 @@ export interface Admin {
   readonly parked: MessageAdmin<ParkedMessage, ParkedQuery>;
   readonly outbox: MessageAdmin<OutboxMessage, OutboxQuery>;
   readonly gaps: GapAdmin;
+  readonly unknown: UnknownAdmin;
+  readonly runs: RunAdmin;
   /** Forgets every expired record now, rather than at the next clean-up. */
   prune(): Promise<{ records: number }>;
 }
@@ -46,18 +44,19 @@ interface Catalog<Message, Query> {
 }
 
 export function createAdmin(
-  application: string,
-  { parking, outbox }: Pick<Store, 'parking' | 'outbox'>,
+  host: { application: string; limits: Limits; store: LeaseStore },
   cleanup: Cleanup,
-  run: <T>(work: () => Promise<T>) => Promise<T>,
+  run: Run,
 ): Admin {
+  const { application, store } = host;
+  const { parking } = store;
   function messages<Message extends { id: string }, Query extends PageQuery>(
-    catalog: Catalog<Message, Query>,
+    catalog: () => Catalog<Message, Query>,
     checkFilters: (query: Query) => unknown,
   ): MessageAdmin<Message, Query> {
     const decide = (id: string, action: 'retry' | 'discard'): Promise<void> =>
       run(async () => {
-        const result = await catalog.decide(application, checkedId('id', id), action);
+        const result = await catalog().decide(application, checkedId('id', id), action);
         if (result === 'missing')
           throw new OncewardError('NOT_FOUND', `There is no message ${id}. It may be finished.`);
         if (result === 'running')
@@ -67,9 +66,9 @@ export function createAdmin(
       list: (query = {} as Query) =>
         run(async () => {
           checkFilters(query);
-          return paged(query, (limit) => catalog.list(application, { ...query, limit }));
+          return paged(query, (limit) => catalog().list(application, { ...query, limit }));
         }),
-      show: (id) => run(() => catalog.show(application, checkedId('id', id))),
+      show: (id) => run(() => catalog().show(application, checkedId('id', id))),
       retry: (id) => decide(id, 'retry'),
       discard: (id) => decide(id, 'discard'),
     };
@@ -77,13 +76,14 @@ export function createAdmin(
 
   return {
     parked: messages<ParkedMessage, ParkedQuery>(
-      parking.catalog,
+      () => parking.catalog,
       ({ consumer }) => consumer === undefined || checkedName('consumer', consumer),
     ),
     outbox: messages<OutboxMessage, OutboxQuery>(
-      outbox.catalog,
+      () => requireTransactions(store, 'The outbox').outbox.catalog,
       ({ topic }) => topic === undefined || checkedTopic(topic),
     ),
+    ...createRunAdmin(host, run),
     gaps: {
       list: (query = {}) =>
         run(() => paged(query, (limit) => parking.catalog.gaps(application, query.after ?? '0', limit))),
@@ -98,20 +98,4 @@ export function createAdmin(
     },
     prune: () => run(async () => ({ records: await cleanup.prune() })),
   };
-}
-
-async function paged<Item extends { id: string }>(
-  query: PageQuery,
-  read: (limit: number) => Promise<Item[]>,
-): Promise<Page<Item>> {
-  const limit = positiveInteger('limit', query.limit ?? 100, 1000);
-  if (query.after !== undefined) checkedId('after', query.after);
-  const found = await read(limit + 1);
-  const items = found.slice(0, limit);
-  return { items, next: found.length > limit ? items.at(-1)?.id : undefined };
-}
-
-function checkedId(field: string, id: string): string {
-  if (/^\d{1,15}$/.test(id)) return String(id);
-  throw invalidOption(field, 'an id from list()', id);
 }

@@ -1,7 +1,7 @@
 import { backoffMs, pause } from '../core/backoff.js';
 import { hasCode } from '../core/errors.js';
 import type { Reporter } from '../core/reporter.js';
-import type { Store } from '../core/store.js';
+import type { LeaseStore } from '../core/store.js';
 
 const BATCH = 1000;
 const REST_FACTOR = 12;
@@ -18,13 +18,13 @@ export function restMs(tookMs: number, spannedMs: number): number {
 
 /** Forgets expired records: on request, and by itself. */
 export class Cleanup {
-  readonly #store: Pick<Store, 'prune'>;
+  readonly #store: Pick<LeaseStore, 'prune'>;
   readonly #reporter: Reporter;
   readonly #stopping = new AbortController();
   #timer: NodeJS.Timeout | undefined;
   #running: Promise<void> | undefined;
 
-  constructor(store: Pick<Store, 'prune'>, reporter: Reporter) {
+  constructor(store: Pick<LeaseStore, 'prune'>, reporter: Reporter) {
     this.#store = store;
     this.#reporter = reporter;
   }

@@ -4,7 +4,7 @@ import { checkedName, type Duration, durationMs } from '../core/options.js';
 import { Outage } from '../core/outage.js';
 import type { Reporter } from '../core/reporter.js';
 import type { Source } from '../core/source.js';
-import type { Store } from '../core/store.js';
+import type { LeaseStore } from '../core/store.js';
 import { Feed } from './feed.js';
 import { Intake } from './intake.js';
 import { Lanes } from './lanes.js';
@@ -28,7 +28,7 @@ export interface Consumer {
 
 export interface ConsumerHost {
   readonly application: string;
-  readonly store: Pick<Store, 'schema' | 'parking'>;
+  readonly store: Pick<LeaseStore, 'schema' | 'parking'>;
   readonly limits: Limits;
   readonly reporter: Reporter;
   readonly solitude: Solitude;
@@ -44,7 +44,7 @@ export async function startConsumer(
   const { decode, prefetch, retry } = resolveSettings(options);
   const consumer = checkedName("A consumer's name", options.name ?? source.name);
   const name = { application, consumer };
-  await store.schema.check();
+  await store.parking.check(application);
 
   const stopper = new AbortController();
   const stopping = stopper.signal;

@@ -109,7 +109,7 @@ export class Intake {
   async #record(seen: Digest[], finished: Digest[]): Promise<Map<Digest, Sighting> | undefined> {
     while (true) {
       try {
-        return await this.#sightings.record(seen, finished);
+        return await this.#sightings.record(this.#name, seen, finished);
       } catch (error) {
         if (!(await this.#outage.sitOut(error))) return undefined;
       }

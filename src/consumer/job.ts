@@ -3,7 +3,7 @@ import { type Digest, joinParts } from '../core/digest.js';
 import type { Gate } from '../core/guard.js';
 import type { ConsumerName, LeasedMessage, ParkReason } from '../core/parking.js';
 import type { Message } from '../core/source.js';
-import type { Atomic } from '../operations/atomic.js';
+import type { Dispatcher } from '../operations/dispatcher.js';
 import type { Identified } from '../operations/identify.js';
 
 /** A message in hand, from the broker or from the store. */
@@ -21,7 +21,7 @@ export interface Job {
 }
 
 export interface Task {
-  readonly operation: Atomic;
+  readonly operation: Dispatcher;
   readonly subject: Identified;
   /** Shared by the messages of one `orderBy` value, whatever their operation; otherwise by the copies of one key. */
   readonly lane: Digest;
@@ -30,6 +30,8 @@ export interface Task {
 export interface Obstacle {
   readonly reason: ParkReason;
   readonly error?: unknown;
+  /** For an unknown outcome that another try can settle: how long until then. */
+  readonly settlesInMs?: number | undefined;
   /** The operation that the message was meant for, where there is no task to tell. */
   readonly operation?: string | undefined;
   /** Its place in a sequence, where that can be made out all the same. */

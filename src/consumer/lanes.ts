@@ -3,8 +3,8 @@ import { ChurnMap } from '../core/churn-map.js';
 import type { Digest } from '../core/digest.js';
 import { hasCode } from '../core/errors.js';
 import type { Outage } from '../core/outage.js';
-import { conflictError } from '../operations/atomic.js';
-import type { Chain, Verdict } from '../operations/call.js';
+import type { Chain, Unknown, Verdict } from '../operations/call.js';
+import { conflictError, unknownError } from '../operations/dispatcher.js';
 import type { Job, Obstacle, Task } from './job.js';
 import type { Parker } from './parker.js';
 import type { Solitude } from './solitude.js';
@@ -168,6 +168,9 @@ export class Lanes {
       case 'held':
         this.#park(job, HELD, round);
         return { job, head: verdict.head };
+      case 'unknown':
+        this.#after(this.#parkUnknown(job, verdict), job, round);
+        return { job, head: subject.id };
       case 'failed': {
         const wasCutOff = hasCode(verdict.error, 'CONNECTION_LOST', 'COMMIT_UNKNOWN');
         if (verdict.isStoreFault || (wasCutOff && job.disconnections++ < UNCOUNTED_DISCONNECTIONS)) {
@@ -197,6 +200,14 @@ export class Lanes {
         if (!isCopyAhead) this.#park(job, job.obstacle ?? HELD, round);
       }
     }
+  }
+
+  /** Whoever settles the key wakes the messages that are parked by then. This one may have been too late for that. */
+  async #parkUnknown(job: Job, verdict: Unknown): Promise<void> {
+    const { operation, subject } = job.task as Task;
+    const settlesInMs = verdict.held ? undefined : verdict.settlesInMs;
+    await this.#parker.park(job, { reason: 'unknown', error: unknownError(operation.spec, verdict), settlesInMs });
+    if (!(await verdict.stillHolds())) await this.#parker.write({ kind: 'wake', record: subject.id });
   }
 
   #park(job: Job, obstacle: Obstacle, round: Round): void {

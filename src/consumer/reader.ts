@@ -5,13 +5,13 @@ import { decodeJson } from '../core/json.js';
 import { type Limits, limitExceeded } from '../core/limits.js';
 import type { ConsumerName, ParkReason } from '../core/parking.js';
 import type { Envelope } from '../core/source.js';
-import type { Atomic } from '../operations/atomic.js';
+import type { Dispatcher } from '../operations/dispatcher.js';
 import { guessGate, type Identified, identify } from '../operations/identify.js';
 import type { Job } from './job.js';
 import type { Settings } from './options.js';
 
 /** One operation for every message, or a function that picks one. */
-export type Target = Atomic | ((message: unknown, delivery: Envelope) => Atomic | undefined);
+export type Target = Dispatcher | ((message: unknown, delivery: Envelope) => Dispatcher | undefined);
 
 /** Gives a job its task, or else the obstacle that keeps it from having one. */
 export class Reader {
@@ -46,11 +46,11 @@ export class Reader {
       const reading = andThen(this.#decode(bytes, envelope), (message) => {
         stage = 'unroutable';
         meantFor = undefined;
-        const atomic = this.#route(message, envelope, operation);
-        [meantFor, decoded] = [atomic, message];
-        operation = atomic.spec.name;
+        const picked = this.#route(message, envelope, operation);
+        [meantFor, decoded] = [picked, message];
+        operation = picked.spec.name;
         stage = 'invalid';
-        return andThen(identify(atomic.spec, message, envelope), (subject) => this.#assign(job, atomic, subject));
+        return andThen(identify(picked.spec, message, envelope), (subject) => this.#assign(job, picked, subject));
       });
       return reading instanceof Promise ? reading.catch(refuse) : reading;
     } catch (error) {
@@ -58,11 +58,11 @@ export class Reader {
     }
   }
 
-  #route(message: unknown, envelope: Envelope, parkedFor: string | undefined): Atomic {
+  #route(message: unknown, envelope: Envelope, parkedFor: string | undefined): Dispatcher {
     const target = this.#target;
     if (typeof target === 'function') {
-      const atomic = target(message, envelope);
-      if (atomic) return atomic;
+      const picked = target(message, envelope);
+      if (picked) return picked;
       throw new OncewardError('INVALID_INPUT', 'The routing function picked no operation for this message.');
     }
     if (parkedFor === undefined || parkedFor === target.spec.name) return target;
@@ -72,7 +72,7 @@ export class Reader {
     );
   }
 
-  #assign(job: Job, operation: Atomic, subject: Identified): Job {
+  #assign(job: Job, operation: Dispatcher, subject: Identified): Job {
     const { application, consumer } = this.#name;
     // A sequence that starts wherever it is first seen cannot tell that a failed message came before the next.
     const { gate } = subject;

@@ -126,7 +126,7 @@ export class Retries {
       if (isRenewing || this.#leases.size === 0) return;
       isRenewing = true;
       // The jobs themselves notice an outage.
-      await this.#parts.queue.renew([...this.#leases], LEASE_MS).catch(() => {});
+      await this.#parts.queue.renew(this.#parts.name, [...this.#leases], LEASE_MS).catch(() => {});
       isRenewing = false;
     }, LEASE_MS / 4);
   }

@@ -14,7 +14,10 @@ export type ErrorCode =
   | 'INVALID_INPUT'
   | 'INVALID_KEY'
   | 'INVALID_OPTION'
+  | 'LEASE_LOST'
   | 'LIMIT_EXCEEDED'
+  | 'NO_TRANSACTIONS'
+  | 'NOT_DURABLE'
   | 'NOT_FOUND'
   | 'NOT_IN_TRANSACTION'
   | 'POOL_STARVED'
@@ -26,6 +29,9 @@ export type ErrorCode =
   | 'TRANSACTION_ABORTED'
   | 'TRANSACTION_ENDED'
   | 'TRANSACTION_MISUSE'
+  | 'UNFINISHED'
+  | 'UNKNOWN_OUTCOME'
+  | 'UNKNOWN_STEP'
   | 'UNREADABLE_VALUE'
   | 'UNSTORABLE_VALUE';
 
@@ -52,6 +58,14 @@ export class Rejection<Details = unknown> extends Error {
   }
 }
 brand(Rejection, 'Rejection');
+
+/** Thrown by an external call that is certain to have done nothing, so that it may be made again. */
+export class NoEffect extends Error {
+  constructor(cause?: unknown) {
+    super(cause === undefined ? 'The call had no effect.' : messageOf(cause), { cause });
+  }
+}
+brand(NoEffect, 'NoEffect');
 
 /** Makes `instanceof` hold between two loaded copies of the package. Subclasses keep the ordinary test. */
 function brand(type: abstract new (...args: never[]) => Error, name: string): void {

@@ -19,6 +19,13 @@ interface MessageEvent {
   error: unknown;
 }
 
+interface RunEvent {
+  operation: string;
+  key: readonly string[];
+  step: string | undefined;
+  error: unknown;
+}
+
 /** The consumer or the relay that an event is about, by its name. */
 export interface Party {
   consumer?: string;
@@ -34,6 +41,12 @@ interface EventFields {
   deferred: MessageEvent & { retryInMs: number | undefined };
   /** A message is in the store, and needs an operator. */
   parked: MessageEvent;
+  /** A call was made, or a key was met, whose outcome is unknown. If it is `held`, it needs an operator. */
+  unknown: RunEvent & { held: boolean };
+  /** A saga's step, an `undo` or a `record` failed, and will run again by itself. */
+  stalled: RunEvent & { failures: number; retryInMs: number };
+  /** A holder came back to find that its key had been taken over. */
+  overtaken: Omit<RunEvent, 'error'>;
   /** A sink did not take an outgoing message. `id` is for `once.admin.outbox`. */
   refused: { relay: string; id: string; topic: string; attempts: number; retryInMs: number; error: unknown };
   disconnected: Party & { from: 'store' | 'broker'; error: unknown };
@@ -51,6 +64,9 @@ export const channels: Record<keyof Events, Channel> = {
   failure: named('failure'),
   deferred: named('deferred'),
   parked: named('parked'),
+  unknown: named('unknown'),
+  stalled: named('stalled'),
+  overtaken: named('overtaken'),
   refused: named('refused'),
   disconnected: named('disconnected'),
   reconnected: named('reconnected'),

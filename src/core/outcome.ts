@@ -13,5 +13,7 @@ export type Outcome<Value> =
   | { status: 'early' }
   /** The key or the version was used before with another input, or a compare and swap was lost. */
   | { status: 'conflict' }
+  /** An external call may or may not have happened. Unless it is `held` for an operator, calling again can settle it. */
+  | { status: 'unknown'; held: boolean; cause: unknown }
   /** Another holder of the key was still at it after `wait`. */
   | { status: 'busy' };

@@ -6,6 +6,8 @@ import type { Message } from './source.js';
 export type ParkReason =
   /** The handler threw. It holds back its lane. */
   | 'failed'
+  /** Its external call may or may not have happened. It holds back its lane. */
+  | 'unknown'
   /** The process died while it ran alone, several times. It holds back its lane. */
   | 'crashed'
   /** It was in hand when a process died, and will run alone. */
@@ -131,19 +133,30 @@ export interface Gap {
 export interface ParkedQueue {
   /** Commits all or none, and returns the id of each message that was changed. A lane's new first message becomes due. */
   write(name: ConsumerName, changes: readonly ParkingChange[]): Promise<(string | undefined)[]>;
+  /** For each lane, the record id of its first parked message, if it has one. */
+  heads(application: string, lanes: readonly Digest[]): Promise<(Digest | undefined)[]>;
   /** How long until something can be leased; `Infinity` if nothing is scheduled. */
   nextDue(name: ConsumerName): Promise<{ inMs: number; interruptedInMs: number }>;
   /** Due messages, each followed by those that it holds back. Counts an interruption until the lease is ended. */
   lease(name: ConsumerName, request: LeaseRequest): Promise<LeasedMessage[]>;
   /** Makes due the early messages of `entities`, or of all, whose turn has come. Returns false if none can be waiting. */
   release(name: ConsumerName, entities: readonly Digest[] | undefined): Promise<boolean>;
-  renew(leases: readonly Lease[], leaseMs: number): Promise<void>;
+  renew(name: ConsumerName, leases: readonly Lease[], leaseMs: number): Promise<void>;
+}
+
+/** Makes due the messages, of any consumer, that were waiting for this key's outcome. */
+export async function wakeParked(queue: ParkedQueue, application: string, record: Digest): Promise<void> {
+  await queue.write({ application, consumer: '' }, [{ kind: 'wake', record }]);
 }
 
 /** Counts how often a redelivered message was taken in hand and never finished. */
 export interface Sightings {
   /** Returns each digest's count, this sighting included, or `'parked'` if it is parked for its interruptions. */
-  record(seen: readonly Digest[], finished: readonly Digest[]): Promise<Map<Digest, number | 'parked'>>;
+  record(
+    name: ConsumerName,
+    seen: readonly Digest[],
+    finished: readonly Digest[],
+  ): Promise<Map<Digest, number | 'parked'>>;
 }
 
 /** The operator's side. */
@@ -157,6 +170,8 @@ export interface ParkedCatalog {
 }
 
 export interface Parking {
+  /** Rejects unless a message that is parked here is safe to acknowledge. */
+  check(application: string): Promise<void>;
   readonly queue: ParkedQueue;
   readonly sightings: Sightings;
   readonly catalog: ParkedCatalog;

@@ -42,6 +42,23 @@ export class Reporter {
       this.#log('warn', { ...event, error: kindOf(event.error) }, 'message will be retried');
   }
 
+  unknown(event: Fields<'unknown'>): void {
+    publish('unknown', { application: this.#application, ...event });
+    const fields = { ...event, key: undefined, error: kindOf(event.error) };
+    this.#log(event.held ? 'error' : 'warn', fields, 'outcome unknown; see once.admin.unknown.list()');
+  }
+
+  stalled(event: Fields<'stalled'>): void {
+    publish('stalled', { application: this.#application, ...event });
+    const fields = { ...event, key: undefined, error: kindOf(event.error) };
+    this.#log('warn', fields, 'step will be retried; see once.admin.runs.list()');
+  }
+
+  overtaken(event: Fields<'overtaken'>): void {
+    publish('overtaken', { application: this.#application, ...event });
+    this.#log('warn', { ...event, key: undefined }, 'lost a lease, and another holder took over');
+  }
+
   refused(event: Fields<'refused'>): void {
     publish('refused', { application: this.#application, ...event });
     this.#log('error', { ...event, error: kindOf(event.error) }, 'message not sent; see once.admin.outbox.show(id)');
@@ -63,6 +80,10 @@ export class Reporter {
 
   cleanupFailed(error: unknown): void {
     this.#log('warn', { error: describe(error) }, 'clean-up failed and will be tried again');
+  }
+
+  recoveryFailed(operation: string, error: unknown): void {
+    this.#log('warn', { operation, error: describe(error) }, 'cannot look for abandoned runs, and will try again');
   }
 
   sourceFailed(consumer: string, error: unknown): void {

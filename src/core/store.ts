@@ -2,6 +2,8 @@ import type { Digest } from './digest.js';
 import type { Column, Gate, Position } from './guard.js';
 import type { Emitted, Outbox } from './outbox.js';
 import type { Parking } from './parking.js';
+import type { RunFinish, Runs, RunUpdate } from './runs.js';
+import { noTransactions } from './store-faults.js';
 import type { StoredResult } from './values.js';
 
 export interface Claim {
@@ -27,6 +29,8 @@ export interface Opening {
   /** Set for groups, which fail with `BUSY` rather than wait longer for any row lock, the handlers' included. */
   readonly patienceMs: number | undefined;
   readonly wantsHorizon: boolean;
+  /** It will lock a run, which must not stay locked by a process that has frozen. */
+  readonly isStep?: boolean;
 }
 
 export interface StoredRecord {
@@ -50,6 +54,8 @@ export interface Closing {
   /** Claims whose handler did not run. Their records are removed again. */
   readonly unused: readonly Digest[];
   readonly positions: readonly { gate: Gate; value: string; first: string; fingerprint: Digest | null }[];
+  /** For the run that this transaction has locked. */
+  readonly run?: RunUpdate | RunFinish;
 }
 
 export const NO_CLOSING: Closing = { results: [], unused: [], positions: [] };
@@ -60,8 +66,8 @@ export function plainOpening(timeoutMs: number): Opening {
 }
 
 /** A transaction that does not runs without our tables. */
-export function usesTables({ claims, lanes, entities }: Opening): boolean {
-  return claims.length + lanes.length + entities.length > 0;
+export function usesTables({ claims, lanes, entities, isStep }: Opening): boolean {
+  return claims.length + lanes.length + entities.length > 0 || isStep === true;
 }
 
 export interface Transaction<Tx> {
@@ -70,6 +76,8 @@ export interface Transaction<Tx> {
   lend<T>(use: (tx: Tx, emit: (message: Emitted) => void) => T): Promise<Awaited<T>>;
   /** Locks the gates' entities in the application's table, missing rows included, and reads those that exist. */
   lockRows(column: Column, gates: readonly Gate[]): Promise<ReadonlyMap<Digest, Position>>;
+  /** Keeps everybody else from writing to the run, or returns false if it no longer has this stamp. */
+  lockRun(id: Digest, stamp: string): Promise<boolean>;
   /** Returns false if a row is missing. */
   writeRows(column: Column, changes: Closing['positions']): Promise<boolean>;
   /** Whether `error`, for which `isUniqueViolation` holds, came from the index with this name. */
@@ -88,12 +96,24 @@ export interface Schema {
   check(): Promise<void>;
 }
 
-/** `Tx` is what handlers get; `Joinable` is what callers may pass as `{ tx }`. */
-export interface Store<Tx = unknown, Joinable = Tx> {
+/** What external calls and their consumers need. */
+export interface LeaseStore {
+  readonly schema: Schema;
+  readonly runs: Runs;
+  readonly parking: Parking;
+  /**
+   * Forgets at most `limit` records that expired at `from` or later, oldest first. Passing `reached` as the next
+   * `from` saves reading again past what has just been removed or has to stay.
+   */
+  prune(limit: number, from: number): Promise<{ records: number; reached: number }>;
+  /** Several `createOnce` may share a store. It lets go of what it opened when the last has detached. */
+  attach(onConnectionLost: (error: unknown) => void): () => Promise<void>;
+}
+
+/** A store with transactions. `Tx` is what handlers get; `Joinable` is what callers may pass as `{ tx }`. */
+export interface Store<Tx = unknown, Joinable = Tx> extends LeaseStore {
   /** How many transactions can be open at once. */
   readonly capacity: number;
-  readonly schema: Schema;
-  readonly parking: Parking;
   readonly outbox: Outbox;
   /**
    * Resolves only once the work has committed. `open` is called at most once, and not before the transaction can
@@ -108,11 +128,9 @@ export interface Store<Tx = unknown, Joinable = Tx> {
   /** True of deadlocks and serialization failures, where the same work may well succeed next time. */
   isContention(error: unknown): boolean;
   isUniqueViolation(error: unknown): boolean;
-  /**
-   * Forgets at most `limit` records that expired at `from` or later, oldest first. Passing `reached` as the next
-   * `from` saves reading again past what has just been removed or has to stay.
-   */
-  prune(limit: number, from: number): Promise<{ records: number; reached: number }>;
-  /** Several `createOnce` may share a store. It lets go of what it opened when the last has detached. */
-  attach(onConnectionLost: (error: unknown) => void): () => Promise<void>;
+}
+
+export function requireTransactions(store: LeaseStore, feature: string): Store<unknown, unknown> {
+  if ('transact' in store) return store as Store<unknown, unknown>;
+  throw noTransactions(feature);
 }

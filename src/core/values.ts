@@ -14,6 +14,11 @@ export type StoredResult = Buffer | null;
 
 export type Result = { value: unknown; rejection?: undefined } | { rejection: Rejection };
 
+export interface Written {
+  stored: StoredResult;
+  result: Result;
+}
+
 // Stored format: one of these letters, then devalue's JSON text in UTF-8.
 const VALUE = 'v';
 const REJECTION = 'r';
@@ -35,21 +40,23 @@ const revivers = {
 export class ResultFormat {
   readonly #limits: Limits;
   readonly #codec: Codec<unknown> | undefined;
+  readonly #what: string;
 
-  constructor(limits: Limits, codec?: Codec<unknown>) {
+  constructor(limits: Limits, codec?: Codec<unknown>, what = "The handler's result") {
+    this.#what = what;
     this.#limits = limits;
     this.#codec = codec;
   }
 
   /** Also reads the result back: that proves it can be replayed, and the first caller gets what replays will. */
-  write(result: Result): { stored: StoredResult; result: Result } {
+  write(result: Result): Written {
     if (!result.rejection && result.value === undefined) return { stored: null, result };
     try {
       const text = result.rejection
         ? REJECTION + stringify([result.rejection.code, result.rejection.details], reducers)
         : VALUE + stringify(this.#codec ? this.#codec.encode(result.value) : result.value, reducers);
       if (Buffer.byteLength(text) > this.#limits.valueBytes) {
-        throw limitExceeded("The handler's result", 'valueBytes', this.#limits);
+        throw limitExceeded(this.#what, 'valueBytes', this.#limits);
       }
       return { stored: Buffer.from(text), result: this.#parse(text) };
     } catch (error) {
@@ -57,7 +64,7 @@ export class ResultFormat {
       const path = (error as { path?: string } | undefined)?.path;
       throw new OncewardError(
         'UNSTORABLE_VALUE',
-        `The handler's result cannot be stored, so its writes were undone: ${messageOf(error)}${path ? ` (at ${path})` : ''}. Return plain data, or give the operation a \`codec\`.`,
+        `${this.#what} cannot be stored: ${messageOf(error)}${path ? ` (at ${path})` : ''}. Use plain data; a result can also have a \`codec\`.`,
         error,
       );
     }

@@ -3,11 +3,12 @@ import { hasCode, Rejection } from '../core/errors.js';
 import { differ, type Gate } from '../core/guard.js';
 import { snapshot } from '../core/snapshot.js';
 import type { Claim, Closing, Findings, Opening, Store, Transaction } from '../core/store.js';
+import type { Written } from '../core/values.js';
 import { type Call, type Chain, isMoot, type Verdict } from './call.js';
-import type { Spec } from './definition.js';
+import type { AtomicSpec } from './definition.js';
 import type { IndexGuard } from './guards/guards.js';
 import { Positions } from './guards/positions.js';
-import { Handlers, type Written } from './handlers.js';
+import { Handlers } from './handlers.js';
 
 const DEEPEST_CAUSE = 5;
 
@@ -18,7 +19,7 @@ const DEEPEST_CAUSE = 5;
 export class Attempt<C extends Call> {
   readonly calls: readonly C[];
   readonly startedAt: number = performance.now();
-  readonly #spec: Spec;
+  readonly #spec: AtomicSpec;
   readonly #handlers: Handlers<C>;
   /** One call for each key. */
   readonly #live = new Map<Digest, C>();
@@ -29,7 +30,7 @@ export class Attempt<C extends Call> {
   #findings: Findings | undefined;
   #thrown: { by: C; error: unknown } | undefined;
 
-  constructor(spec: Spec, calls: readonly C[]) {
+  constructor(spec: AtomicSpec, calls: readonly C[]) {
     this.#spec = spec;
     this.#handlers = new Handlers(spec);
     this.calls = calls;

@@ -1,5 +1,5 @@
 import type { Digest } from '../core/digest.js';
-import type { Result, StoredResult } from '../core/values.js';
+import type { Result, StoredResult, Written } from '../core/values.js';
 import type { Identified } from './identify.js';
 
 /** Deliveries that must not overtake each other: once one is not finished, the rest are skipped. */
@@ -21,7 +21,7 @@ export interface Call {
   readonly subject: Identified;
   readonly delivery: DeliveryTerms | undefined;
   /** A `Rejection` whose writes have been rolled back. The next transaction stores it, and does not run the handler. */
-  refusal: { stored: StoredResult; result: Result } | undefined;
+  refusal: Written | undefined;
   /** A unique violation that may be its index guard's. The next transaction finds out, and does not run the handler. */
   collision: { violation: unknown; thrown: unknown } | undefined;
   isAnswered: boolean;
@@ -35,10 +35,29 @@ export type Verdict =
   | { status: 'early' }
   | { status: 'conflict' }
   | { status: 'busy' }
+  | Unknown
   | { status: 'too-old' }
   | { status: 'held'; head: Digest }
   | { status: 'skipped' }
   | { status: 'failed'; error: unknown; isStoreFault: boolean };
+
+export interface Unknown {
+  readonly status: 'unknown';
+  /** Only an operator, or the late success of the call, can settle it. */
+  readonly held: boolean;
+  /** How long until another try can. */
+  readonly settlesInMs: number;
+  readonly cause: unknown;
+  /** Whether the run is still as it was when this was said. */
+  stillHolds(): Promise<boolean>;
+}
+
+/** Takes an operation's calls to their verdicts. */
+export interface Engine {
+  submit(subject: Identified, delivery: DeliveryTerms | undefined, resolve: (verdict: Verdict) => void): void;
+  /** Gives `use` its turn in the caller's transaction. */
+  join(tx: unknown, use: (run: (subject: Identified) => Promise<Verdict>) => Promise<Verdict>): Promise<Verdict>;
+}
 
 /** Nobody wants this call to run any more. */
 export function isMoot(call: Call): boolean {
@@ -46,5 +65,5 @@ export function isMoot(call: Call): boolean {
 }
 
 export function breaksChain({ status }: Verdict): boolean {
-  return status === 'failed' || status === 'busy' || status === 'held';
+  return status === 'failed' || status === 'busy' || status === 'held' || status === 'unknown';
 }

@@ -26,7 +26,7 @@ export interface Timing {
   wait?: Duration | undefined;
 }
 
-interface Identity<Input, Value, Raw, Stored> extends Timing {
+export interface Identity<Input, Value, Raw, Stored> extends Timing {
   /** Any Standard Schema. The handler gets its output. */
   input?: StandardSchemaV1<Raw, Input>;
   /** The business key. Without it a delivery's key is the producer's message id. */
@@ -64,16 +64,26 @@ export interface TimingMs {
 
 export type Mode = 'single' | 'group' | 'batch';
 
-/** A checked definition. Its types have done their work, and are gone. */
+/** A checked definition, of any kind. Its types have done their work, and are gone. */
 export interface Spec extends TimingMs {
   readonly application: string;
   readonly name: string;
   readonly id: number;
-  readonly mode: Mode;
   readonly limits: Limits;
   readonly format: ResultFormat;
   readonly guard: GuardParts<unknown> | undefined;
+  readonly definition: Identity<unknown, unknown, unknown, unknown>;
+}
+
+export interface AtomicSpec extends Spec {
+  readonly mode: Mode;
   readonly definition: AtomicDefinition<unknown, unknown, unknown> & { guard?: Guard<unknown> | undefined };
+}
+
+export interface Application {
+  readonly name: string;
+  readonly limits: Limits;
+  readonly timing: Timing;
 }
 
 export function resolveTiming(own: Timing, inherited: Timing = {}): TimingMs {
@@ -85,40 +95,59 @@ export function resolveTiming(own: Timing, inherited: Timing = {}): TimingMs {
   };
 }
 
-const FIELDS = 'input key orderBy fingerprint guard codec handle handleBatch group keep timeout wait'.split(' ');
+const IDENTITY_FIELDS = ['input', 'key', 'orderBy', 'fingerprint', 'keep', 'timeout', 'wait'];
 
-export function toSpec(
-  application: { name: string; limits: Limits; timing: Timing },
-  name: string,
-  definition: Spec['definition'],
-): Spec {
-  checkedName("An operation's name", name);
-  const { input, key, orderBy, fingerprint, guard, codec, handle, handleBatch, group } = definition;
-  // A misspelt `key` would quietly fall back to the message id, and let a resent order through.
-  const stray = Object.keys(definition).find((field) => !FIELDS.includes(field));
-  if (stray) throw invalidOption(`Each field of '${name}'`, `one of ${FIELDS.join(', ')}`, stray);
-  if (handleBatch && (handle || group !== undefined)) {
-    throw new OncewardError('INVALID_OPTION', `'${name}' has handleBatch, so it takes neither handle nor group.`);
+/** A misspelt `key` would quietly fall back to the message id, and let a resent order through. */
+export function requireFields(name: string, definition: object, fields: readonly string[]): void {
+  if (typeof definition !== 'object' || definition === null) {
+    throw invalidOption(`The definition of '${name}'`, 'an object', definition);
   }
-  requireFunction(handleBatch ? 'handleBatch' : 'handle', handleBatch ?? handle);
-  if (key !== undefined) requireFunction('key', key);
-  if (orderBy !== undefined) requireFunction('orderBy', orderBy);
-  if (fingerprint !== undefined && fingerprint !== false) requireFunction('fingerprint', fingerprint);
-  if (input !== undefined && !input?.['~standard']) throw invalidOption('input', 'a Standard Schema', input);
-  if (guard !== undefined) requireFunction('guard', guard);
+  const stray = Object.keys(definition).find((field) => !fields.includes(field));
+  if (stray) throw invalidOption(`Each field of '${name}'`, `one of ${fields.join(', ')}`, stray);
+}
+
+export function toFormat(limits: Limits, codec: Codec<unknown> | undefined): ResultFormat {
   if (codec) {
     requireFunction('codec.encode', codec.encode);
     requireFunction('codec.decode', codec.decode);
   }
+  return new ResultFormat(limits, codec);
+}
+
+/** `ownFields` are those that this kind of operation has beside its identity. */
+export function toSpec(
+  application: Application,
+  name: string,
+  definition: Spec['definition'],
+  ownFields: readonly string[],
+): Spec {
+  checkedName("An operation's name", name);
+  requireFields(name, definition, [...IDENTITY_FIELDS, ...ownFields]);
+  const { input, key, orderBy, fingerprint, codec } = definition;
+  if (key !== undefined) requireFunction('key', key);
+  if (orderBy !== undefined) requireFunction('orderBy', orderBy);
+  if (fingerprint !== undefined && fingerprint !== false) requireFunction('fingerprint', fingerprint);
+  if (input !== undefined && !input?.['~standard']) throw invalidOption('input', 'a Standard Schema', input);
   return {
     ...resolveTiming(definition, application.timing),
     application: application.name,
     name,
     id: operationId(application.name, name),
-    mode: handleBatch ? 'batch' : group ? 'group' : 'single',
     limits: application.limits,
-    format: new ResultFormat(application.limits, codec),
-    guard: guard?.(),
+    format: toFormat(application.limits, codec),
+    guard: undefined,
     definition: { ...definition },
   };
+}
+
+export function toAtomicSpec(application: Application, name: string, definition: AtomicSpec['definition']): AtomicSpec {
+  const spec = toSpec(application, name, definition, ['guard', 'codec', 'handle', 'handleBatch', 'group']);
+  const { guard, handle, handleBatch, group } = definition;
+  if (handleBatch && (handle || group !== undefined)) {
+    throw new OncewardError('INVALID_OPTION', `'${name}' has handleBatch, so it takes neither handle nor group.`);
+  }
+  requireFunction(handleBatch ? 'handleBatch' : 'handle', handleBatch ?? handle);
+  if (guard !== undefined) requireFunction('guard', guard);
+  const mode = handleBatch ? 'batch' : group ? 'group' : 'single';
+  return { ...spec, mode, guard: guard?.(), definition: { ...definition } };
 }

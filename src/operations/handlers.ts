@@ -3,23 +3,18 @@ import { type Emit, payloadJson, toEmitted } from '../core/emit.js';
 import { OncewardError } from '../core/errors.js';
 import { snapshot } from '../core/snapshot.js';
 import type { Transaction } from '../core/store.js';
-import type { Result, StoredResult } from '../core/values.js';
+import type { Written } from '../core/values.js';
 import type { Call } from './call.js';
-import type { HandlerContext, Spec } from './definition.js';
-
-export interface Written {
-  stored: StoredResult;
-  result: Result;
-}
+import type { AtomicSpec, HandlerContext, Spec } from './definition.js';
 
 /** Runs the user's handler for the calls of one transaction, and collects what it returns. */
 export class Handlers<C extends Call> {
   readonly written = new Map<Digest, Written>();
   /** The call that a throw would be due to. */
   running: C | undefined;
-  readonly #spec: Spec;
+  readonly #spec: AtomicSpec;
 
-  constructor(spec: Spec) {
+  constructor(spec: AtomicSpec) {
     this.#spec = spec;
   }
 
@@ -29,7 +24,7 @@ export class Handlers<C extends Call> {
     if (definition.handleBatch && calls.length > 0) await this.#runBatch(transaction, calls);
     for (const call of definition.handle ? calls : []) {
       this.running = call;
-      const value = await this.#lend(transaction, (context) =>
+      const value = await lendTo(this.#spec, transaction, (context) =>
         definition.handle?.(snapshot(call.subject.input), context),
       );
       this.written.set(call.subject.id, format.write({ value }));
@@ -41,7 +36,9 @@ export class Handlers<C extends Call> {
     const { definition, format, name } = this.#spec;
     if (calls.length === 1) this.running = calls[0];
     const inputs = calls.map((call) => snapshot(call.subject.input));
-    const values: unknown = await this.#lend(transaction, (context) => definition.handleBatch?.(inputs, context));
+    const values: unknown = await lendTo(this.#spec, transaction, (context) =>
+      definition.handleBatch?.(inputs, context),
+    );
     if (values !== undefined && !(Array.isArray(values) && values.length === calls.length)) {
       throw new OncewardError(
         'UNSTORABLE_VALUE',
@@ -53,15 +50,19 @@ export class Handlers<C extends Call> {
       this.written.set(call.subject.id, format.write({ value: values?.[index] }));
     }
   }
+}
 
-  #lend<T>(transaction: Transaction<unknown>, handler: (context: HandlerContext<unknown>) => T): Promise<Awaited<T>> {
-    return transaction.lend((tx, add) => {
-      const emit: Emit = (topic, payload, options) => {
-        const message = toEmitted(this.#spec, topic, payloadJson(payload), options);
-        add(message);
-        return message.id;
-      };
-      return handler({ tx, emit });
-    });
-  }
+export function lendTo<T>(
+  spec: Spec,
+  transaction: Transaction<unknown>,
+  handler: (context: HandlerContext<unknown>) => T,
+): Promise<Awaited<T>> {
+  return transaction.lend((tx, add) => {
+    const emit: Emit = (topic, payload, options) => {
+      const message = toEmitted(spec, topic, payloadJson(payload), options);
+      add(message);
+      return message.id;
+    };
+    return handler({ tx, emit });
+  });
 }

@@ -1,43 +1,55 @@
 import { backoffMs } from '../core/backoff.js';
 import { hasCode, messageOf, OncewardError } from '../core/errors.js';
-import type { Store } from '../core/store.js';
+import type { Store, Transact } from '../core/store.js';
 import { Attempt } from './attempt.js';
-import { breaksChain, type DeliveryTerms, isMoot, type Verdict } from './call.js';
-import type { Spec } from './definition.js';
+import { type Call, type DeliveryTerms, type Engine, isMoot, type Verdict } from './call.js';
+import type { AtomicSpec } from './definition.js';
 import type { Identified } from './identify.js';
 import { Pace } from './pace.js';
-import { QueuedCall, Waitlist } from './waitlist.js';
+import { type QueuedCall, Waitlist } from './waitlist.js';
 
-const MOST_CONTENTIONS = 12;
+export const MOST_CONTENTIONS = 12;
+export const contentionPauseMs = (tries: number): number => backoffMs(tries, 4, 500);
 
-/** Takes an operation's calls to the store as their turns come, and answers each once its transaction has ended. */
-export class Scheduler {
-  readonly #spec: Spec;
-  readonly #store: Store<unknown, never>;
+/** Takes an atomic operation's calls to the store as their turns come, and answers each once its transaction has ended. */
+export class Scheduler implements Engine {
+  readonly #spec: AtomicSpec;
+  readonly #store: Store<unknown, unknown>;
   readonly #pace: Pace;
-  readonly #waitlist = new Waitlist();
+  readonly #waitlist: Waitlist;
   /** Transactions that have been asked for. Each takes its calls only when it can start. */
   #requested = 0;
   #open = 0;
 
-  constructor(spec: Spec, store: Store<unknown, never>) {
+  constructor(spec: AtomicSpec, store: Store<unknown, unknown>) {
     this.#spec = spec;
     this.#store = store;
     this.#pace = new Pace(spec.mode, store.capacity);
+    this.#waitlist = new Waitlist(spec.waitMs, () => this.#requestTransactions());
   }
 
   submit(subject: Identified, delivery: DeliveryTerms | undefined, resolve: (verdict: Verdict) => void): void {
-    const call = new QueuedCall(subject, delivery, resolve);
-    this.#waitlist.add(call);
-    // A consumer would only come back, so its copies wait as long as it takes.
-    if (call.copyBefore && !delivery) call.busyTimer = setTimeout(() => this.#giveUp(call), this.#spec.waitMs);
+    this.#waitlist.add(subject, delivery, resolve);
     this.#requestTransactions();
   }
 
-  #giveUp(call: QueuedCall): void {
-    this.#answer(call, { status: 'busy' });
-    if (call.place === 'blocked') this.#waitlist.remove(call);
-    this.#requestTransactions();
+  /** Outside the waitlist: the caller's transaction may hold the very locks that the calls in there wait for. */
+  join(...[tx, use]: Parameters<Engine['join']>): Promise<Verdict> {
+    return this.#store.join(tx, (transact) => use((subject) => this.#runJoined(subject, transact)));
+  }
+
+  async #runJoined(subject: Identified, transact: Transact<unknown>): Promise<Verdict> {
+    const call: Call = { subject, delivery: undefined, refusal: undefined, collision: undefined, isAnswered: false };
+    while (true) {
+      const attempt = new Attempt(this.#spec, [call]);
+      try {
+        await transact(attempt.opening(), (transaction) => attempt.work(transaction));
+        return attempt.verdict(call);
+      } catch (error) {
+        const verdict = attempt.failure(error, this.#store);
+        if (verdict) return verdict;
+      }
+    }
   }
 
   #requestTransactions(): void {
@@ -72,7 +84,7 @@ export class Scheduler {
 
   #committed(attempt: Attempt<QueuedCall>): void {
     this.#pace.committed(performance.now() - attempt.startedAt);
-    for (const call of attempt.calls) this.#finish(call, attempt.verdict(call));
+    for (const call of attempt.calls) this.#waitlist.finish(call, attempt.verdict(call));
     this.#close(attempt);
   }
 
@@ -98,7 +110,7 @@ export class Scheduler {
     let tries = 0;
     for (const call of attempt.calls) tries = Math.max(tries, ++call.contentions);
     if (tries < MOST_CONTENTIONS) {
-      setTimeout(() => this.#close(attempt), backoffMs(tries, 4, 500));
+      setTimeout(() => this.#close(attempt), contentionPauseMs(tries));
       return;
     }
     const error = new OncewardError(
@@ -114,24 +126,10 @@ export class Scheduler {
     const { suspect, keyCount, calls } = attempt;
     if (verdict) {
       for (const call of suspect && keyCount === 1 ? [suspect] : calls) {
-        this.#finish(call, isMoot(call) ? { status: 'skipped' } : verdict);
+        this.#waitlist.finish(call, isMoot(call) ? { status: 'skipped' } : verdict);
       }
     }
     this.#close(attempt);
-  }
-
-  #finish(call: QueuedCall, verdict: Verdict): void {
-    this.#answer(call, verdict);
-    this.#waitlist.remove(call);
-  }
-
-  #answer(call: QueuedCall, verdict: Verdict): void {
-    if (call.isAnswered) return;
-    call.isAnswered = true;
-    if (call.busyTimer) clearTimeout(call.busyTimer);
-    // Now, not when the consumer gets to hear: by then the next of the chain could have started.
-    if (call.delivery && breaksChain(verdict)) call.delivery.chain.isBroken = true;
-    call.resolve(verdict);
   }
 
   #close(attempt: Attempt<QueuedCall>): void {

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { ChurnMap } from '../core/churn-map.js';
 import { type Digest, joinParts } from '../core/digest.js';
 import { Fifo } from '../core/fifo.js';
-import { type Call, type DeliveryTerms, isMoot, type Verdict } from './call.js';
+import { breaksChain, type Call, type DeliveryTerms, isMoot, type Verdict } from './call.js';
 import type { Identified } from './identify.js';
 
 /** A call with its place in two lines: behind earlier copies of its key, and behind its `orderBy` value. */
@@ -43,7 +43,15 @@ export class Waitlist {
   readonly #lastCopy = new ChurnMap<Digest, QueuedCall>();
   readonly #lastInOrder = new ChurnMap<string, QueuedCall>();
   readonly #ready = new Fifo<QueuedCall>();
+  readonly #waitMs: number;
+  readonly #onGivenUp: () => void;
   #size = 0;
+
+  /** A copy that has waited `waitMs` is answered `busy`, which can make others ready. */
+  constructor(waitMs: number, onGivenUp: () => void) {
+    this.#waitMs = waitMs;
+    this.#onGivenUp = onGivenUp;
+  }
 
   get size(): number {
     return this.#size;
@@ -53,7 +61,8 @@ export class Waitlist {
     return this.#ready.size;
   }
 
-  add(call: QueuedCall): void {
+  add(subject: Identified, delivery: DeliveryTerms | undefined, resolve: (verdict: Verdict) => void): void {
+    const call = new QueuedCall(subject, delivery, resolve);
     this.#size++;
     call.copyBefore = this.#lastCopy.get(call.subject.id);
     if (call.copyBefore) call.copyBefore.copyAfter = call;
@@ -64,6 +73,20 @@ export class Waitlist {
       this.#lastInOrder.set(call.order, call);
     }
     if (this.#unblock(call)) this.#ready.push(call);
+    // A consumer would only come back, so its copies wait as long as it takes.
+    if (call.copyBefore && !delivery) call.busyTimer = setTimeout(() => this.#giveUp(call), this.#waitMs);
+  }
+
+  #giveUp(call: QueuedCall): void {
+    answer(call, { status: 'busy' });
+    if (call.place === 'blocked') this.#remove(call);
+    this.#onGivenUp();
+  }
+
+  /** For a call that has been taken. */
+  finish(call: QueuedCall, verdict: Verdict): void {
+    answer(call, verdict);
+    this.#remove(call);
   }
 
   /** Up to `limit` keys, in an order in which they may run. Copies and moot calls come along for free. */
@@ -111,7 +134,7 @@ export class Waitlist {
   }
 
   /** Not for a call that is ready: that one leaves through `take`. */
-  remove(call: QueuedCall): void {
+  #remove(call: QueuedCall): void {
     const { copyBefore, copyAfter, orderBefore, orderAfter, order } = call;
     this.#size--;
     call.place = 'gone';
@@ -132,6 +155,15 @@ export class Waitlist {
     call.place = 'ready';
     return true;
   }
+}
+
+function answer(call: QueuedCall, verdict: Verdict): void {
+  if (call.isAnswered) return;
+  call.isAnswered = true;
+  if (call.busyTimer) clearTimeout(call.busyTimer);
+  // Now, not when the consumer gets to hear: by then the next of the chain could have started.
+  if (call.delivery && breaksChain(verdict)) call.delivery.chain.isBroken = true;
+  call.resolve(verdict);
 }
 
 function sharesClaim(first: Call, copy: Call): boolean {

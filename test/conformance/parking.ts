@@ -4,9 +4,9 @@ import { setUp } from '../support/databases.js';
 import { mailbox } from '../support/mailbox.js';
 import { coded, events, eventually, range, signal } from '../support/waiting.js';
 
-export function parkingSuite(harness) {
+export function parkingSuite(harness, mode) {
   test('bad messages are parked at once with their reason and bytes, and hold nothing back', async () => {
-    const { define, once, ledger, parked } = await setUp(harness, 'single', { limits: { inputBytes: 2000 } });
+    const { define, once, ledger, parked } = await setUp(harness, mode, { limits: { inputBytes: 2000 } });
     const input = z.looseObject({ id: z.string().optional(), amount: z.number() });
     const box = mailbox();
     await once.consume(box, define({ input, orderBy: () => 'one lane' }));
@@ -41,7 +41,7 @@ export function parkingSuite(harness) {
   });
 
   test('a message that comes again is parked once; other messages never merge', async () => {
-    const { define, once, parked } = await setUp(harness);
+    const { define, once, parked } = await setUp(harness, mode);
     const box = mailbox();
     await once.consume(box, define());
     await Promise.all([box.send('{', { id: '1' }), box.send('{', { id: '1' }), box.send('{', { id: '2' })]);
@@ -51,7 +51,7 @@ export function parkingSuite(harness) {
   });
 
   test('a message that was parked as invalid and now fails is retried', async () => {
-    const { define, once, parked, ledger, book } = await setUp(harness);
+    const { define, once, parked, ledger, book } = await setUp(harness, mode);
     let stage = 'invalid';
     const handle = async (m, { tx }) => {
       if (stage === 'works') return book(tx, m.id);
@@ -69,7 +69,7 @@ export function parkingSuite(harness) {
   });
 
   test('lists are paged and filtered, and show one application’s messages only', async () => {
-    const { define, once, replica } = await setUp(harness);
+    const { define, once, replica } = await setUp(harness, mode);
     const bodies = [...range(5).map((n) => `{${n}`), '{}'];
     await (await once.consume(bodies, define(), { name: 'file' })).done;
     const { parked } = replica().admin;
@@ -87,7 +87,7 @@ export function parkingSuite(harness) {
   });
 
   test('a message cannot be discarded while it runs', async () => {
-    const { define, once, parked, ledger, book, replica } = await setUp(harness);
+    const { define, once, parked, ledger, book, replica } = await setUp(harness, mode);
     const [decoding, carryOn] = [signal(), signal()];
     let isBroken = true;
     async function decode(body) {
@@ -109,7 +109,7 @@ export function parkingSuite(harness) {
   });
 
   test('a parked message is not run by another operation that has its consumer’s name', async () => {
-    const { define, once, parked, ledger } = await setUp(harness);
+    const { define, once, parked, ledger } = await setUp(harness, mode);
     const failing = define({ handle: () => Promise.reject(new Error('bug')) });
     await (await once.consume([{ body: { id: 'a' } }], failing, { name: 'same', retry: { attempts: 1 } })).done;
     await once.admin.parked.retry((await parked())[0].id);

@@ -3,21 +3,36 @@ import { MODES } from '../support/modes.js';
 import { consumerSuite } from './consumer.js';
 import { deathsSuite } from './deaths.js';
 import { effectsSuite } from './effects.js';
+import { externalSuite } from './external.js';
 import { groupsSuite } from './groups.js';
 import { guardsSuite } from './guards.js';
 import { joinedSuite } from './joined.js';
 import { emitSuite, relaySuite } from './outbox.js';
 import { parkingSuite } from './parking.js';
+import { recordSuite } from './record.js';
 import { retentionSuite } from './retention.js';
+import { sagaSuite } from './sagas.js';
 import { schemaSuite } from './schema.js';
 import { transactionsSuite } from './transactions.js';
+import { unknownSuite } from './unknown.js';
+
+/** What every store must do, with transactions or without. */
+export function runConformance(harness) {
+  describe('external calls', () => externalSuite(harness));
+  describe('unknown outcomes', () => unknownSuite(harness));
+  describe('sagas', () => sagaSuite(harness));
+  describe('a consumer of external calls', () => consumerSuite(harness, 'external'));
+  if (harness.capabilities.transactions) describe('record', () => recordSuite(harness));
+  else describe('parked messages', () => parkingSuite(harness, 'external'));
+}
 
 /** What every transactional store must do, in every mode. test/support/databases.ts describes a harness. */
 export function storeConformance(harness, modes = MODES) {
   describe('schema', () => schemaSuite(harness));
   describe('retention', () => retentionSuite(harness));
-  describe('parked messages', () => parkingSuite(harness));
+  describe('parked messages', () => parkingSuite(harness, 'single'));
   describe('dying processes', () => deathsSuite(harness));
+  runConformance(harness);
   describe('relay', () => relaySuite(harness));
   describe.each(modes)('%s mode', (mode) => {
     describe('effects', () => effectsSuite(harness, mode));

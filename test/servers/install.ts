@@ -4,7 +4,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { unprivileged } from './process.js';
 
-export type ServerName = 'postgres' | 'rabbitmq' | 'pgbouncer';
+export type ServerName = 'postgres' | 'rabbitmq' | 'pgbouncer' | 'valkey' | 'redis7';
 
 interface Recipe {
   program: string;
@@ -31,6 +31,19 @@ export const RECIPES: Record<ServerName, Recipe> = {
     conda: 'rabbitmq-server=4.2',
     systemFolders: () => ['/usr/lib/rabbitmq/bin'],
     howToGet: `${MICROMAMBA}; or install RabbitMQ`,
+  },
+  valkey: {
+    // Valkey's package has this name for it too, so any Redis from 7.2 on can stand in.
+    program: 'redis-server',
+    conda: 'valkey-server=9',
+    systemFolders: () => [],
+    howToGet: `${MICROMAMBA}; or install Valkey, or Redis 7.2 or later`,
+  },
+  redis7: {
+    program: 'redis-server',
+    conda: 'redis-server=7.0',
+    systemFolders: () => [],
+    howToGet: `${MICROMAMBA}; or install Redis 7`,
   },
   pgbouncer: {
     program: 'pgbouncer',

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
-import { createOnce } from 'onceward';
+import { createOnce, NoEffect, Rejection } from 'onceward';
 import { pgStore } from 'onceward/pg';
 import { sqliteStore } from 'onceward/sqlite';
 import pg from 'pg';
@@ -34,7 +34,7 @@ async function sqliteSql(db, text, parameters = []) {
 }
 
 export const sqliteHarness = {
-  capabilities: { parallelWrites: false, errorAbortsTransaction: false },
+  capabilities: { transactions: true, parallelWrites: false, errorAbortsTransaction: false },
   serial: 'integer primary key',
   async create() {
     const path = join(temporaryFolder(), 'test.db');
@@ -88,7 +88,7 @@ export async function newDatabase({ settings = {}, host: url = server('postgres'
 
 export function pgHarness({ pool = {}, ...database } = {}) {
   return {
-    capabilities: { parallelWrites: true, errorAbortsTransaction: true },
+    capabilities: { transactions: true, parallelWrites: true, errorAbortsTransaction: true },
     serial: 'bigint generated always as identity',
     async create() {
       const url = await newDatabase(database);
@@ -117,6 +117,26 @@ export function pgHarness({ pool = {}, ...database } = {}) {
   };
 }
 
+/** The same handlers as calls to another system, whose ledger takes a call's entries unless it throws. */
+function externalLedger(once) {
+  const entries = [];
+  const book = async (tx, entry) => void tx.push(String(entry));
+  function define({ handle = (m, { tx }) => book(tx, m.id), ...definition } = {}, on = once, name = 'book') {
+    async function call(input) {
+      const tx = [];
+      try {
+        const value = await handle(input, { tx });
+        entries.push(...tx);
+        return value;
+      } catch (error) {
+        throw error instanceof Rejection ? error : new NoEffect(error);
+      }
+    }
+    return on.external(name, { key: (m) => m.id, call, whenUnknown: 'hold', ...definition });
+  }
+  return { book, define, ledger: async () => [...entries] };
+}
+
 /** A migrated database with a ledger, and an application on it. */
 export async function setUp(harness, mode = 'single', options = {}) {
   const db = await harness.create();
@@ -134,17 +154,16 @@ export async function setUp(harness, mode = 'single', options = {}) {
   };
   const once = replica();
   await once.migrate();
+  const common = { ...db, once, replica, parked: async () => (await once.admin.parked.list({ limit: 1000 })).items };
+  if (mode === 'external') return { ...common, ...externalLedger(once) };
   // No unique index: only onceward stands between a duplicate and a second row.
   await db.outside(`create table ledger (position ${harness.serial}, entry text not null)`);
   const book = (tx, entry) => db.sql(tx, 'insert into ledger (entry) values (?)', [String(entry)]);
   return {
-    ...db,
-    once,
-    replica,
+    ...common,
     book,
     ledger: async () => (await db.outside('select entry from ledger order by position')).map(({ entry }) => entry),
     count: async (table) => Number((await db.outside(`select count(*) as n from ${table}`))[0].n),
-    parked: async () => (await once.admin.parked.list({ limit: 1000 })).items,
     /** By default the operation is keyed by `id`, and books that. */
     define: (definition = {}, on = once, name = 'book') =>
       on.atomic(

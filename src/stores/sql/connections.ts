@@ -1,8 +1,8 @@
 import { Fifo } from '../../core/fifo.js';
 import type { Findings, Opening } from '../../core/store.js';
+import { noAnswer, storeUnavailable } from '../../core/store-faults.js';
 import type { Dialect } from './dialect.js';
 import type { Connection, Driver } from './driver.js';
-import { noAnswer, storeUnavailable } from './faults.js';
 import { isChore, type Plan, SqlTransaction } from './transaction.js';
 
 /** A connection goes back to its pool at least this often, so that the pool and PgBouncer can rotate and share it. */
@@ -17,8 +17,9 @@ export class Connections<Tx> {
   readonly #driver: Driver<Tx, never>;
   readonly #dialect: Dialect;
   readonly #waiting = new Fifo<Plan<Tx>>();
-  /** These go first: a lease must be renewed however many calls are waiting. */
+  /** These get every other turn: a lease must be renewed however many calls are waiting, and the reverse. */
   readonly #chores = new Fifo<Plan<Tx>>();
+  #wasChore = false;
   #connecting = 0;
   #serving = 0;
 
@@ -33,7 +34,9 @@ export class Connections<Tx> {
   }
 
   #take(): Plan<Tx> | undefined {
-    return this.#chores.shift() ?? this.#waiting.shift();
+    const chore = this.#wasChore && this.#waiting.size > 0 ? undefined : this.#chores.shift();
+    this.#wasChore = chore !== undefined;
+    return chore ?? this.#waiting.shift();
   }
 
   #connectAsNeeded(): void {

@@ -1,6 +1,7 @@
 import type { Digest } from '../../core/digest.js';
 import { invalidOption } from '../../core/options.js';
 import type { Emitted } from '../../core/outbox.js';
+import type { RunReply, RunRequest } from '../../core/runs.js';
 import type { Closing, Findings, Opening } from '../../core/store.js';
 import type { Queryable } from './driver.js';
 
@@ -8,6 +9,7 @@ export type Table =
   | 'migrations'
   | 'records'
   | 'horizons'
+  | 'runs'
   | 'parked'
   | 'sightings'
   | 'positions'
@@ -33,12 +35,9 @@ export interface Chore {
   readonly lock?: 'migrations' | 'parking' | 'outbox';
   /** The server ends it after this long without a statement. Default: `timeoutMs`. */
   readonly idleMs?: number;
+  /** Its work is one script that commits by itself, so a client that freezes holds no locks. */
+  readonly isOneTrip?: boolean;
   readonly timeoutMs: number;
-}
-
-export interface FullClosing extends Closing {
-  /** Those of one stream in their order. */
-  readonly messages: readonly Emitted[];
 }
 
 export const NO_FINDINGS: Findings = { records: new Map(), laneHeads: new Map(), positions: new Map(), horizon: 0 };
@@ -63,15 +62,21 @@ export interface Dialect {
   /** Starts a transaction, or sets `savepoint` in the caller's, and takes the claims. */
   begin(db: Queryable, opening: Opening, savepoint: string | undefined): Promise<Findings>;
   /**
-   * Writes the closing, then commits or releases `savepoint`. Where that saves a round trip it also begins the
-   * transaction that `next` returns, without waiting for its locks, and resolves with that one's findings.
+   * Writes the closing and the messages, those of one stream in their order, then commits or releases `savepoint`.
+   * Where that saves a round trip it also begins the transaction that `next` returns, without waiting for its locks,
+   * and resolves with that one's findings.
    */
   commit(
     db: Queryable,
-    closing: FullClosing,
+    closing: Closing,
+    messages: readonly Emitted[],
     savepoint: string | undefined,
     next: () => Opening | undefined,
   ): Promise<Findings | undefined>;
+  /** Whether `answerRuns` is a transaction by itself. Otherwise it is called inside one. */
+  readonly answersInOneTrip: boolean;
+  /** The requests are for distinct runs. */
+  answerRuns(db: Queryable, requests: readonly RunRequest[]): Promise<RunReply[]>;
   /**
    * Deletes records that expired at `?` or later and that no parked message refers to, up to `?` of them. Its rows sum
    * them up, singly or by operation: `operation`, `records`, and the latest `created_at` and `expires_at`.

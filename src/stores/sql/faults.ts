@@ -2,26 +2,10 @@ import { messageOf, OncewardError } from '../../core/errors.js';
 
 // What the SQL core tells users, kept apart so that the logic reads in one piece.
 
-export const storeUnavailable = (cause: unknown): OncewardError =>
-  new OncewardError(
-    'STORE_UNAVAILABLE',
-    `The store cannot be used: ${messageOf(cause)}. It is safe to try again.`,
-    cause,
-  );
-
-export const noAnswer = (waitedMs: number): Error => new Error(`no answer within ${waitedMs} ms`);
-
 export const connectionLost = (cause: unknown): OncewardError =>
   new OncewardError(
     'CONNECTION_LOST',
     `The connection was lost before the commit: ${messageOf(cause)}. Nothing was written, so it is safe to try again.`,
-    cause,
-  );
-
-export const commitUnknown = (cause: unknown): OncewardError =>
-  new OncewardError(
-    'COMMIT_UNKNOWN',
-    `The commit got no reply, and may have gone through: ${messageOf(cause)}. Repeat an operation with the same key: it runs only if it has not.`,
     cause,
   );
 

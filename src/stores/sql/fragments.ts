@@ -24,3 +24,8 @@ export function laneHead(parked: string, column: string, lane: string): string {
 export function quoteName(identifier: string): string {
   return `"${identifier.replaceAll('"', '""')}"`;
 }
+
+/** PostgreSQL keeps some digests as uuids, and writes those with dashes. */
+export function toDigest(column: unknown): string {
+  return String(column).replaceAll('-', '');
+}

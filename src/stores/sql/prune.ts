@@ -1,10 +1,8 @@
 import type { Store } from '../../core/store.js';
+import { SIGHTING_KEEP_MS } from '../parked.js';
 import type { Chores } from './database.js';
 import { rows } from './fragments.js';
 import { PARKING_WRITE } from './parking/write.js';
-
-/** A sighting this old belongs to a message that was purged from its queue. */
-const SIGHTING_KEEP_MS = 7 * 24 * 3600 * 1000;
 
 /**
  * The records go and their operations' horizons rise in one transaction, so no claim sees one without the other.

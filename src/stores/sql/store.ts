@@ -6,17 +6,19 @@ import { migrate, migrationSql } from './migrations.js';
 import { sqlOutboxCatalog } from './outbox/catalog.js';
 import { exchange, lead } from './outbox/relay.js';
 import { sqlCatalog } from './parking/catalog.js';
-import { leaseParked, nextDue, renewLeases } from './parking/lease.js';
+import { laneHeads, leaseParked, nextDue, renewLeases } from './parking/lease.js';
 import { sqlSightings } from './parking/sightings.js';
 import { releaseWaiting } from './parking/waits.js';
 import { writeParked } from './parking/write.js';
 import { prune } from './prune.js';
+import { sqlRuns } from './runs.js';
 
 const MIGRATION_TIMEOUT_MS = 3600 * 1000;
 
 export function sqlStore<Tx, Joinable>(driver: Driver<Tx, Joinable>, dialect: Dialect): Store<Tx, Joinable> {
   const database = new Database(driver, dialect);
   const users = new Set<{ onConnectionLost(error: unknown): void }>();
+  const check = (): Promise<void> => database.chore({ access: 'read' }, async () => {});
   let closeDriver: (() => void) | undefined;
   return {
     capacity: driver.capacity,
@@ -26,15 +28,18 @@ export function sqlStore<Tx, Joinable>(driver: Driver<Tx, Joinable>, dialect: Di
           migrate(db, dialect),
         ),
       sql: (from) => migrationSql(dialect, from),
-      check: () => database.chore({ access: 'read' }, async () => {}),
+      check,
     },
+    runs: sqlRuns(database, driver.capacity),
     parking: {
+      check,
       queue: {
+        heads: (_, lanes) => laneHeads(database, lanes),
         write: (name, changes) => writeParked(database, name, changes),
         nextDue: (name) => nextDue(database, name),
         lease: (name, request) => leaseParked(database, name, request),
         release: (name, entities) => releaseWaiting(database, name, entities),
-        renew: (leases, leaseMs) => renewLeases(database, leases, leaseMs),
+        renew: (_, leases, leaseMs) => renewLeases(database, leases, leaseMs),
       },
       sightings: sqlSightings(database),
       catalog: sqlCatalog(database),

@@ -3,6 +3,7 @@ import { hasCode } from '../../core/errors.js';
 import type { Column, Gate } from '../../core/guard.js';
 import type { Emitted } from '../../core/outbox.js';
 import { type Closing, type Findings, type Opening, type Transaction, usesTables } from '../../core/store.js';
+import { commitUnknown, noAnswer, storeUnavailable } from '../../core/store-faults.js';
 import { lockRows, writeRows } from './business-rows.js';
 import { type Chore, type Dialect, NO_FINDINGS } from './dialect.js';
 import type { Connection, Queryable, Witness } from './driver.js';
@@ -87,27 +88,33 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
   }
 
   async #proceed(): Promise<void> {
+    if (isChore(this.#start) && this.#start.isOneTrip) return this.#proceedInOneTrip();
     const { findings, next = noNext } = this.#placement;
     this.findings = findings ?? (await this.#begin());
     this.#enter('work');
-    const { results, unused, positions } = await this.#plan.work(this, this.#connection);
+    const closing = await this.#plan.work(this, this.#connection);
     // Inside a transaction of ours they join its buffer, to keep their order among the messages that are there.
     const outer = this.#placement.joined?.parent?.lender.buffer;
     const messages = outer ? [] : this.buffer.messages;
     const check = messages.length > 0 && this.#plan.schemaCheck();
     if (check) await check(this.#connection);
     this.#enter('commit');
-    const nextFindings = await this.#dialect.commit(
-      this.#connection,
-      { results, unused, positions, messages },
-      this.#savepoint,
-      next,
-    );
+    const nextFindings = await this.#dialect.commit(this.#connection, closing, messages, this.#savepoint, next);
     if (outer && this.#phase !== 'over')
       for (const message of this.buffer.messages.splice(0)) outer.messages.push(message);
     // PostgreSQL answers the COMMIT of a failed transaction with ROLLBACK, and raises nothing.
     if (!this.#savepoint && this.#phase !== 'committed') throw faults.transactionAborted(this.#lastError);
     this.#succeed(nextFindings ?? 'idle');
+  }
+
+  async #proceedInOneTrip(): Promise<void> {
+    this.#setDeadline(this.#start.timeoutMs);
+    const check = this.#plan.schemaCheck();
+    if (check) await check(this.#connection);
+    if (this.#phase === 'over') return;
+    this.#phase = 'commit';
+    await this.#plan.work(this, this.#connection);
+    this.#succeed('idle');
   }
 
   async #begin(): Promise<Findings> {
@@ -160,6 +167,11 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
     this.#rows = gates.map(({ id }) => id);
     this.#refuseIfHeld(this.#rows);
     return lockRows(this.#connection, this.#dialect, column, gates);
+  }
+
+  async lockRun(id: Digest, stamp: string): Promise<boolean> {
+    const sql = `select 1 from ${this.#dialect.table('runs')} where id = ? and stamp = ?${this.#dialect.forUpdate}`;
+    return (await this.#connection.query(sql, [id, stamp], true)).length > 0;
   }
 
   holds(id: Digest): boolean {
@@ -223,12 +235,13 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
     const leftMs = this.#deadline - performance.now();
     if (leftMs > 0) this.#timer = setTimeout(() => this.#checkDeadline(), Math.min(leftMs, this.#start.timeoutMs));
     else if (this.#phase === 'work' && !isChore(this.#start)) this.abort(faults.timedOut(this.#allowedMs));
-    else this.abort(this.#cutOff(faults.noAnswer(this.#allowedMs)));
+    else this.abort(this.#cutOff(noAnswer(this.#allowedMs)));
   }
 
   #cutOff(cause: unknown): unknown {
-    if (this.#phase === 'begin' || isChore(this.#start)) return faults.storeUnavailable(cause);
-    return this.#phase === 'work' || this.#savepoint ? faults.connectionLost(cause) : faults.commitUnknown(cause);
+    const isHousekeeping = isChore(this.#start) && !this.#start.isOneTrip;
+    if (this.#phase === 'begin' || isHousekeeping) return storeUnavailable(cause);
+    return this.#phase === 'work' || this.#savepoint ? faults.connectionLost(cause) : commitUnknown(cause);
   }
 
   async #recover(error: unknown): Promise<void> {
@@ -256,14 +269,14 @@ export class SqlTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
 
   #explain(error: unknown): unknown {
     if (hasCode(error, 'SCHEMA_MISSING', 'SCHEMA_TOO_NEW', 'TRANSACTION_ENDED')) return error;
-    if (isChore(this.#start)) return faults.storeUnavailable(error);
+    if (isChore(this.#start)) return storeUnavailable(error);
     if (this.#interference) return this.#interference;
     const fault = this.#dialect.faultOf(error);
     if (fault === 'contention') return error;
     if (fault === 'aborted') return faults.transactionAborted(this.#lastError);
     if (this.#phase !== 'begin') return error;
     if (fault === 'no-transaction') return faults.notInTransaction(error);
-    return fault === 'lock-timeout' ? faults.busy(error) : faults.storeUnavailable(error);
+    return fault === 'lock-timeout' ? faults.busy(error) : storeUnavailable(error);
   }
 
   #succeed(aftermath: Aftermath): void {

@@ -8,6 +8,7 @@ import type { Queryable, Row } from '../../sql/driver.js';
 import { quoteName } from '../../sql/fragments.js';
 import { readFindings } from './findings.js';
 import { postgresMigrations } from './migrations.js';
+import { readReplies, runsSql } from './runs.js';
 import { beginSql, closingSql } from './scripts.js';
 
 export interface PostgresOptions extends TableOptions {
@@ -80,12 +81,19 @@ export function postgresDialect(options: PostgresOptions): Dialect {
     begin: async (db, opening, savepoint) =>
       findings(db, await db.script(beginSql(name, opening, savepoint, opening.patienceMs ?? opening.waitMs))),
 
-    async commit(db, closing, savepoint, next) {
-      const sql = closingSql(name, closing) + (savepoint ? `release savepoint ${savepoint}` : 'commit');
+    async commit(db, closing, messages, savepoint, next) {
+      const sql = closingSql(name, closing, messages) + (savepoint ? `release savepoint ${savepoint}` : 'commit');
       const opening = next();
       const rows = await db.script(opening ? `${sql}; ${beginSql(name, opening, undefined, CHAINED_WAIT_MS)}` : sql);
       return opening && findings(db, rows);
     },
+
+    answersInOneTrip: true,
+    answerRuns: async (db, requests) =>
+      readReplies(
+        requests,
+        await db.script(`set transaction isolation level read committed; ${runsSql(name('change_runs'), requests)}`),
+      ),
 
     forgetExpired: () =>
       `with forgotten as (

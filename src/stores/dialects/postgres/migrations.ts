@@ -1,4 +1,5 @@
 import { functions } from './functions.js';
+import { runsFunction } from './runs-function.js';
 
 /** `name` gives an object's name as it is written in SQL; `prefix` starts the names of indexes, which take no schema. */
 export function postgresMigrations(
@@ -34,6 +35,18 @@ create table ${name('horizons')} (
   operation bigint primary key,
   forgotten_until bigint not null
 );
+
+create table ${name('runs')} (
+  id uuid primary key,
+  operation bigint not null,
+  started_at bigint not null,
+  leased_until bigint not null,
+  due_at bigint,
+  stamp text collate "C" not null,
+  progress bytea not null
+);
+create index ${prefix}runs_due on ${name('runs')} (operation, due_at) where due_at is not null;
+create sequence ${name('fence')};
 
 create table ${parked} (
   id bigint generated always as identity primary key,
@@ -116,10 +129,14 @@ create table ${name('relays')} (
   leads_until bigint not null
 );
 
-${schema ? functions(name) : inCurrentSchema(functions((object) => `@schema@.${name(object)}`))}
+${schema ? allFunctions(name) : inCurrentSchema(allFunctions((object) => `@schema@.${name(object)}`))}
 
 insert into ${name('migrations')} (version) values (1);`,
   ];
+}
+
+function allFunctions(name: (object: string) => string): string {
+  return `${functions(name)}\n\n${runsFunction(name)}`;
 }
 
 /** Fixes the schema when the migration runs, so that the functions do not depend on their caller's search path. */

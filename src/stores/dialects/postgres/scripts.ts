@@ -1,6 +1,6 @@
 import type { Emitted } from '../../../core/outbox.js';
 import { type Closing, type Opening, usesTables } from '../../../core/store.js';
-import type { FullClosing } from '../../sql/dialect.js';
+import { runsSql } from './runs.js';
 
 // Statements that share a round trip cannot take parameters. Only digests, ids, hex, base64 and numbers go into their text.
 
@@ -29,7 +29,11 @@ export function beginSql(name: Name, opening: Opening, savepoint: string | undef
   );
 }
 
-export function closingSql(name: Name, { results, unused, positions, messages }: FullClosing): string {
+export function closingSql(
+  name: Name,
+  { results, unused, positions, run }: Closing,
+  messages: readonly Emitted[],
+): string {
   let sql = unused.length > 0 ? `delete from ${name('records')} where id = any (${array(unused)}); ` : '';
   if (results.length > 0) sql += resultsSql(name('records'), results);
   if (positions.length > 0) {
@@ -39,7 +43,9 @@ export function closingSql(name: Name, { results, unused, positions, messages }:
     const fingerprints = array(positions.map(({ fingerprint }) => fingerprint));
     sql += `select ${name('advance')}(${ids}, ${inHex('value')}, ${inHex('first')}, ${fingerprints}); `;
   }
-  return messages.length > 0 ? sql + emitSql(name('emit'), messages) : sql;
+  if (messages.length > 0) sql += emitSql(name('emit'), messages);
+  // Last, since other processes' batches may have to wait from here to the commit.
+  return run ? `${sql}${runsSql(name('change_runs'), [run])}; ` : sql;
 }
 
 function resultsSql(records: string, results: Closing['results']): string {

@@ -7,6 +7,7 @@ import { type Dialect, type TableOptions, tablePrefix } from '../../sql/dialect.
 import type { Row } from '../../sql/driver.js';
 import { laneHead } from '../../sql/fragments.js';
 import { sqliteMigrations } from './migrations.js';
+import { sqliteRuns } from './runs.js';
 
 const UNIQUE_CODES: readonly unknown[] = ['SQLITE_CONSTRAINT_UNIQUE', 'SQLITE_CONSTRAINT_PRIMARYKEY'];
 
@@ -41,6 +42,7 @@ export function sqliteDialect(options: TableOptions): Dialect {
     on conflict (id) do update set issued = issued + 1, kept = issued + 1, previous = kept returning issued, previous`;
   const emitSql = `insert into ${prefix}outbox (application, message_id, topic, stream, sequence, previous, extras, body, created_at)
     values (?, ?, ?, ?, ?, ?, ?, ?, ${now})`;
+  const answerRuns = sqliteRuns(prefix, now);
 
   return {
     now,
@@ -98,7 +100,8 @@ export function sqliteDialect(options: TableOptions): Dialect {
       return { records: found, laneHeads, positions, horizon: Number(horizon?.forgotten_until ?? 0) };
     },
 
-    async commit(db, { results, unused, positions, messages }, savepoint) {
+    async commit(db, { results, unused, positions, run }, messages, savepoint) {
+      if (run) await answerRuns(db, [run]);
       for (const id of unused) await db.query(`delete from ${records} where id = ?`, [id]);
       for (const { id, result } of results) await db.query(resultSql, [result, id]);
       for (const { gate, value, first, fingerprint } of positions)
@@ -111,6 +114,9 @@ export function sqliteDialect(options: TableOptions): Dialect {
       await db.query(savepoint ? `release savepoint ${savepoint}` : 'commit');
       return undefined;
     },
+
+    answersInOneTrip: false,
+    answerRuns,
 
     forgetExpired: () =>
       `delete from ${records} where id in (

@@ -19,6 +19,22 @@ create table ${prefix}horizons (
   forgotten_until integer not null
 ) strict;
 
+create table ${prefix}runs (
+  id text primary key,
+  operation integer not null,
+  started_at integer not null,
+  leased_until integer not null,
+  due_at integer,
+  stamp text not null,
+  progress blob not null
+) strict, without rowid;
+create index ${prefix}runs_due on ${prefix}runs (operation, due_at) where due_at is not null;
+
+create table ${prefix}fence (
+  value integer not null
+) strict;
+insert into ${prefix}fence (value) values (0);
+
 create table ${prefix}parked (
   id integer primary key autoincrement,
   application text not null,

@@ -1,9 +1,10 @@
 import type { Gate } from '../../../core/guard.js';
 import type { ParkedCatalog, ParkedDetail, ParkedMessage, ParkReason } from '../../../core/parking.js';
+import { describeParked, readEnvelope } from '../../parked.js';
 import type { Chores } from '../database.js';
 import type { Parameter, Queryable, Row } from '../driver.js';
 import { laneHead } from '../fragments.js';
-import { readEnvelope, readJson, toJsonBytes } from '../json-columns.js';
+import { readJson, toJsonBytes } from '../json-columns.js';
 import { listGaps, raisePosition } from './waits.js';
 import { PARKING_WRITE, promoteHeads } from './write.js';
 
@@ -92,24 +93,16 @@ async function discard(db: Queryable, parked: string, id: string, row: Row): Pro
 }
 
 function toParked(row: Row): ParkedMessage {
-  const id = String(row.id);
-  const heldBy = row.head === null || String(row.head) === id ? undefined : String(row.head);
-  const retryAt = row.due_at === null || heldBy ? undefined : new Date(Number(row.due_at));
-  const envelope = readEnvelope(row.envelope);
-  return {
-    id,
+  return describeParked({
+    id: String(row.id),
     consumer: String(row.consumer),
-    state: heldBy ? 'held' : retryAt ? 'retrying' : row.reason === 'early' ? 'early' : 'parked',
     reason: row.reason as ParkReason,
-    ...readJson<ParkedDetail>(row.detail),
-    heldBy,
+    head: row.head === null ? undefined : String(row.head),
     attempts: Number(row.attempts),
-    parkedAt: new Date(Number(row.parked_at)),
-    retryAt,
-    messageId: envelope.id,
-    topic: envelope.topic,
-    headers: envelope.headers,
-    timestamp: envelope.timestamp,
-    bytes: Number(row.size),
-  };
+    parkedAt: Number(row.parked_at),
+    dueAt: row.due_at === null ? undefined : Number(row.due_at),
+    size: Number(row.size),
+    detail: readJson<ParkedDetail>(row.detail),
+    envelope: readEnvelope(row.envelope),
+  });
 }

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { Digest } from '../../../core/digest.js';
 import type {
   ConsumerName,
   Lease,
@@ -7,11 +8,12 @@ import type {
   ParkedDetail,
   ParkedQueue,
 } from '../../../core/parking.js';
+import { readEnvelope } from '../../parked.js';
 import type { Chores } from '../database.js';
 import type { Dialect } from '../dialect.js';
 import type { Queryable, Row } from '../driver.js';
-import { laneHead, marks } from '../fragments.js';
-import { readEnvelope, readJson } from '../json-columns.js';
+import { laneHead, marks, rows, toDigest } from '../fragments.js';
+import { readJson } from '../json-columns.js';
 import { PARKING_WRITE } from './write.js';
 
 // A lease is a `due_at` in the near future with an `owner`: when the owner dies, the message is simply due again.
@@ -33,6 +35,18 @@ export function nextDue(database: Chores, { application, consumer }: ConsumerNam
       ...[application, consumer],
     ]);
     return { inMs: Number(row?.plain ?? Infinity), interruptedInMs: Number(row?.interrupted ?? Infinity) };
+  });
+}
+
+export function laneHeads(database: Chores, lanes: readonly Digest[]): ReturnType<ParkedQueue['heads']> {
+  return database.chore({ access: 'read' }, async (db) => {
+    const found = await db.query(
+      `select column1 as lane, ${laneHead(database.dialect.table('parked'), 'record_id', 'asked.column1')} as head
+       from (values ${rows(lanes.length, '(?)')}) asked`,
+      lanes,
+    );
+    const heads = new Map(found.map(({ lane, head }) => [lane, head === null ? undefined : toDigest(head)]));
+    return lanes.map((lane) => heads.get(lane));
   });
 }
 

@@ -7,7 +7,7 @@ import { PARKING_WRITE } from './write.js';
 export function sqlSightings(database: Chores): Sightings {
   const { dialect } = database;
   return {
-    record: (seen, finished) =>
+    record: (_, seen, finished) =>
       database.chore(PARKING_WRITE, async (db) => {
         const sightings = dialect.table('sightings');
         const counts = new Map<Digest, number | 'parked'>();

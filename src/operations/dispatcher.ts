@@ -1,16 +1,13 @@
-import { OncewardError } from '../core/errors.js';
+import { messageOf, OncewardError } from '../core/errors.js';
 import { channels, publish } from '../core/events.js';
 import { InOrder } from '../core/in-order.js';
 import type { Key } from '../core/key.js';
 import type { Outcome } from '../core/outcome.js';
 import type { Envelope } from '../core/source.js';
-import type { Store, Transact } from '../core/store.js';
 import { isRejection } from '../core/values.js';
-import { Attempt } from './attempt.js';
-import type { Call, DeliveryTerms, Verdict } from './call.js';
+import type { DeliveryTerms, Engine, Verdict } from './call.js';
 import type { Spec } from './definition.js';
 import { type Identified, identify } from './identify.js';
-import { Scheduler } from './scheduler.js';
 
 export interface CallOptions<Joinable> {
   /** Runs inside this open transaction. The outcome is provisional until you commit; nothing is retried or timed out. */
@@ -30,21 +27,19 @@ export interface Operation<Input, Value, Joinable = never, IfStale = never> {
 const NO_ENVELOPE: Envelope = Object.freeze({ headers: Object.freeze({}) });
 
 /** What stands behind an operation, for direct calls and for consumers. */
-export class Atomic {
+export class Dispatcher {
   readonly spec: Spec;
-  readonly #store: Store<unknown, unknown>;
-  readonly #scheduler: Scheduler;
+  readonly #engine: Engine;
   /** An asynchronous schema must not let a later call overtake an earlier one. */
   readonly #arrivals = new InOrder();
 
-  constructor(spec: Spec, store: Store<unknown, unknown>) {
+  constructor(spec: Spec, engine: Engine) {
     this.spec = spec;
-    this.#store = store;
-    this.#scheduler = new Scheduler(spec, store);
+    this.#engine = engine;
   }
 
   deliver(subject: Identified, terms: DeliveryTerms): Promise<Verdict> {
-    return new Promise((resolve) => this.#scheduler.submit(subject, terms, this.#observed(subject, resolve)));
+    return new Promise((resolve) => this.#engine.submit(subject, terms, this.#observed(subject, resolve)));
   }
 
   /** Resolves with what `present` makes of the outcome. */
@@ -65,37 +60,23 @@ export class Atomic {
       const settled = identified instanceof Promise ? identified.catch((error) => void reject(error)) : identified;
       if (options?.tx === undefined) {
         this.#arrivals.add(settled, (subject) => {
-          if (subject) this.#scheduler.submit(subject, undefined, this.#observed(subject, answer));
+          if (subject) this.#engine.submit(subject, undefined, this.#observed(subject, answer));
         });
         return;
       }
-      // Outside the waitlist: the caller's transaction may hold the very locks that the calls in there wait for.
-      const joined = this.#store.join(options.tx, async (transact) => {
+      const joined = this.#engine.join(options.tx, async (run) => {
         const subject = await identified;
-        return new Promise<Verdict>((next) => this.#runJoined(subject, transact).then(this.#observed(subject, next)));
+        return new Promise<Verdict>((next) => run(subject).then(this.#observed(subject, next)));
       });
       joined.then(answer, reject);
     });
-  }
-
-  async #runJoined(subject: Identified, transact: Transact<unknown>): Promise<Verdict> {
-    const call: Call = { subject, delivery: undefined, refusal: undefined, collision: undefined, isAnswered: false };
-    while (true) {
-      const attempt = new Attempt(this.spec, [call]);
-      try {
-        await transact(attempt.opening(), (transaction) => attempt.work(transaction));
-        return attempt.verdict(call);
-      } catch (error) {
-        const verdict = attempt.failure(error, this.#store);
-        if (verdict) return verdict;
-      }
-    }
   }
 
   #toOutcome(verdict: Verdict): Outcome<unknown> {
     if (verdict.status === 'failed') throw verdict.error;
     const { status } = verdict;
     if (status === 'conflict' || status === 'stale' || status === 'early') return { status };
+    if (verdict.status === 'unknown') return { status: 'unknown', held: verdict.held, cause: verdict.cause };
     if (verdict.status !== 'ran' && verdict.status !== 'found') return { status: 'busy' };
     const replayed = verdict.status === 'found';
     const result = replayed ? this.spec.format.read(verdict.stored) : verdict.result;
@@ -121,7 +102,7 @@ function statusOf(verdict: Verdict): Outcome<unknown>['status'] | undefined {
   if (verdict.status === 'ran') return verdict.result.rejection ? 'rejected' : 'applied';
   if (verdict.status === 'found') return isRejection(verdict.stored) ? 'rejected' : 'replayed';
   const { status } = verdict;
-  return status === 'conflict' || status === 'busy' || status === 'stale' || status === 'early' ? status : undefined;
+  return status === 'failed' || status === 'held' || status === 'skipped' || status === 'too-old' ? undefined : status;
 }
 
 export function conflictError({ name, guard }: Spec): OncewardError {
@@ -133,12 +114,22 @@ export function conflictError({ name, guard }: Spec): OncewardError {
   );
 }
 
+export function unknownError({ name }: Spec, { held, cause }: { held: boolean; cause: unknown }): OncewardError {
+  const next = held
+    ? 'Ask the other system, and give its answer to once.admin.unknown.resolve().'
+    : 'Call again with the same key to settle it.';
+  const why = cause === undefined ? '' : `: ${messageOf(cause)}`;
+  return new OncewardError('UNKNOWN_OUTCOME', `A call of '${name}' may or may not have happened${why}. ${next}`, cause);
+}
+
 export function valueOrThrow(spec: Spec, outcome: Outcome<unknown>): unknown {
   switch (outcome.status) {
     case 'rejected':
       throw outcome.rejection;
     case 'conflict':
       throw conflictError(spec);
+    case 'unknown':
+      throw unknownError(spec, outcome);
     case 'early':
       throw new OncewardError('EARLY', `'${spec.name}' awaits an earlier step for this entity. Call again after that.`);
     case 'busy':

@@ -1,0 +1,82 @@
+import { Fifo } from './fifo.js';
+
+export interface BatcherOptions<Item, Reply> {
+  /** Returns a reply for each item, in their order. */
+  send(items: Item[]): Promise<Reply[]>;
+  /** How many batches may be on their way at once. */
+  readonly lanes: number;
+  readonly mostItems: number;
+  /** Items with one id never share a batch. */
+  idOf?(item: Item): string;
+  bytesOf?(item: Item): number;
+  /** What the items that were still waiting are told when a batch fails. They were never sent. */
+  unsent(error: unknown): unknown;
+}
+
+interface Entry<Item, Reply> {
+  readonly item: Item;
+  resolve(reply: Reply): void;
+  reject(error: unknown): void;
+}
+
+const MOST_BYTES = 4 * 1024 * 1024;
+
+/** Lets requests that are waiting share a round trip. A lone one never waits for company. */
+export class Batcher<Item, Reply> {
+  readonly #options: BatcherOptions<Item, Reply>;
+  readonly #waiting = new Fifo<Entry<Item, Reply>>();
+  #onTheirWay = 0;
+  #isScheduled = false;
+
+  constructor(options: BatcherOptions<Item, Reply>) {
+    this.#options = options;
+  }
+
+  add(item: Item): Promise<Reply> {
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ item, resolve, reject });
+      this.#schedule();
+    });
+  }
+
+  /** The next tick comes when every promise that is ready has run, and has added what it had to add. */
+  #schedule(): void {
+    if (this.#isScheduled || this.#onTheirWay >= this.#options.lanes) return;
+    this.#isScheduled = true;
+    process.nextTick(this.#flush);
+  }
+
+  readonly #flush = (): void => {
+    this.#isScheduled = false;
+    while (this.#waiting.size > 0 && this.#onTheirWay < this.#options.lanes) void this.#send(this.#take());
+  };
+
+  #take(): Entry<Item, Reply>[] {
+    const { mostItems, idOf, bytesOf } = this.#options;
+    const batch: Entry<Item, Reply>[] = [];
+    const ids = new Set<string>();
+    let bytes = 0;
+    for (let next = this.#waiting.peek(); next && batch.length < mostItems; next = this.#waiting.peek()) {
+      if (bytes >= MOST_BYTES || (idOf && ids.add(idOf(next.item)).size === batch.length)) break;
+      bytes += bytesOf?.(next.item) ?? 0;
+      batch.push(next);
+      this.#waiting.shift();
+    }
+    return batch;
+  }
+
+  async #send(batch: Entry<Item, Reply>[]): Promise<void> {
+    this.#onTheirWay++;
+    try {
+      const replies = await this.#options.send(batch.map(({ item }) => item));
+      for (let index = 0; index < batch.length; index++) batch[index]?.resolve(replies[index] as Reply);
+    } catch (error) {
+      for (const { reject } of batch) reject(error);
+      // Or each batch in turn would sit out the same time-out.
+      const refusal = this.#options.unsent(error);
+      for (let entry = this.#waiting.shift(); entry; entry = this.#waiting.shift()) entry.reject(refusal);
+    }
+    this.#onTheirWay--;
+    if (this.#waiting.size > 0) this.#schedule();
+  }
+}

@@ -1,0 +1,95 @@
+import type { Digest } from './digest.js';
+import type { StoredResult } from './values.js';
+
+// A run is an external call or a saga that has begun and has no record yet. It never expires. The store only
+// compares and swaps: what a run's progress means is known to src/operations/runs alone.
+
+/** All times are epoch milliseconds on the store's clock. */
+export interface StoredRun {
+  readonly id: Digest;
+  /** Made anew by its writer for each new `progress`. It is the owner check, and shows a writer its own write. */
+  readonly stamp: string;
+  /** JSON. */
+  readonly progress: string;
+  readonly startedAt: number;
+  readonly leasedUntil: number;
+  /** When a surviving process should take it up. */
+  readonly dueAt: number | null;
+}
+
+interface Subject {
+  readonly id: Digest;
+  readonly operation: number;
+}
+
+interface Condition extends Subject {
+  /** The stamp that the run must have. */
+  readonly expected: string;
+  /** Set by all but the holder: the `leasedUntil` that was seen to have passed, and must not have moved since. */
+  readonly lapsedAt: number | null;
+}
+
+export interface Reading extends Subject {
+  readonly kind: 'read';
+  readonly keepMs: number | null;
+}
+
+/** Only if the key has neither a run nor a record. */
+export interface RunOpening extends Subject {
+  readonly kind: 'open';
+  readonly stamp: string;
+  readonly progress: string;
+  readonly leaseMs: number;
+  /** It is due this long after the lease has ended, or never. */
+  readonly restMs: number | null;
+}
+
+/** A `progress` or `leaseMs` of null leaves that as it is. */
+export interface RunUpdate extends Condition {
+  readonly kind: 'update';
+  readonly stamp: string;
+  readonly progress: string | null;
+  readonly leaseMs: number | null;
+  readonly restMs: number | null;
+}
+
+/** Puts a record in the run's place. */
+export interface RunFinish extends Condition {
+  readonly kind: 'finish';
+  readonly fingerprint: Digest | null;
+  readonly result: StoredResult;
+  readonly keepMs: number | null;
+}
+
+export interface RunRemoval extends Condition {
+  readonly kind: 'free';
+}
+
+export type RunWrite = RunOpening | RunUpdate | RunFinish | RunRemoval;
+export type RunRequest = Reading | RunWrite;
+
+/** What the key has. `horizon` is as in `Findings`, and is only told to a `read`. */
+export type RunFinding =
+  | { readonly kind: 'nothing'; readonly horizon: number }
+  | { readonly kind: 'record'; readonly fingerprint: Digest | null; readonly result: StoredResult }
+  | (StoredRun & { readonly kind: 'run'; readonly now: number });
+
+/** `fence` is higher than that of any earlier write to the key. */
+export type RunReply = RunFinding | { readonly kind: 'written'; readonly now: number; readonly fence: number };
+
+export interface Runs {
+  /**
+   * Requests that are made together share a round trip. A write whose condition holds is still refused while a
+   * transaction has the run locked. Rejects with `COMMIT_UNKNOWN` if it may have been written all the same.
+   */
+  request(request: RunRequest): Promise<RunReply>;
+  /** The operation's runs that are due soonest, in that order. `inMs` is not positive for those that are due now. */
+  upcoming(operation: number, limit: number): Promise<{ id: Digest; inMs: number }[]>;
+  /** The runs of all applications in the order of their ids. An empty page is the last. */
+  list(after: Digest | undefined, limit: number): Promise<{ runs: StoredRun[]; now: number }>;
+}
+
+export function sizeOf(request: RunRequest): number {
+  if (request.kind === 'finish') return request.result?.byteLength ?? 0;
+  return request.kind === 'open' || request.kind === 'update' ? (request.progress?.length ?? 0) : 0;
+}

@@ -1,0 +1,58 @@
+import { NoEffect, OncewardError, Rejection } from '../../core/errors.js';
+import { snapshot } from '../../core/snapshot.js';
+import type { Result } from '../../core/values.js';
+import { CallSignal } from './call-signal.js';
+import type { Lease } from './lease.js';
+import { type CallContext, type ExternalAction, type Plan, valuesOf } from './plan.js';
+import { idempotencyKeyOf, type Progress } from './progress.js';
+
+/** What came of an action. `leavesDoubt`: a call was made, and may have had its effect. */
+export type Report = Result | { error: unknown; leavesDoubt: boolean };
+
+export interface Errand {
+  readonly plan: Plan;
+  readonly lease: Lease;
+  readonly progress: Progress;
+  readonly input: unknown;
+}
+
+/** Makes the call, or asks the other system about an earlier one. Never rejects. */
+export async function callOut(
+  { plan, lease, progress, input }: Errand,
+  action: ExternalAction,
+  onTimeout: (cause: OncewardError) => void,
+): Promise<Report | 'not done'> {
+  const { call, whenUnknown, timeoutMs, mayReject } = action;
+  const ask = progress.doubt && typeof whenUnknown === 'function' ? whenUnknown : undefined;
+  const signal = new CallSignal(lease);
+  // The lease is kept until the call returns: one that ignores its signal is still on its way.
+  const timer =
+    timeoutMs &&
+    setTimeout(() => {
+      const cause = new OncewardError('TIMEOUT', `It was not done after ${timeoutMs} ms`);
+      signal.abort(cause);
+      onTimeout(cause);
+    }, timeoutMs);
+  try {
+    const context: CallContext = {
+      idempotencyKey: idempotencyKeyOf(lease.id, progress, action.name),
+      fence: lease.fence,
+      get signal() {
+        return signal.signal;
+      },
+    };
+    if (plan.isSaga) Object.assign(context, { values: valuesOf(plan, progress) });
+    if (!ask) return { value: await call(snapshot(input), context) };
+    const answer = await ask(snapshot(input), context);
+    // Anything but a plain yes or no leaves the doubt: a forgotten `return` must not pass for "not done".
+    if (answer?.done === true) return { value: answer.value };
+    if (answer?.done === false) return 'not done';
+    throw new OncewardError('INVALID_OPTION', 'whenUnknown must return { done: true, value } or { done: false }');
+  } catch (error) {
+    if (error instanceof Rejection && mayReject) return { rejection: error };
+    return { error, leavesDoubt: !ask && !(error instanceof NoEffect || error instanceof Rejection) };
+  } finally {
+    signal.end();
+    if (timer) clearTimeout(timer);
+  }
+}

@@ -1,0 +1,214 @@
+import { setTimeout } from 'node:timers/promises';
+import { NoEffect, summarize } from '../../core/errors.js';
+import type { RunFinding, RunFinish, RunUpdate } from '../../core/runs.js';
+import { isRejection, type StoredResult, type Written } from '../../core/values.js';
+import type { Verdict } from '../call.js';
+import { callOut, type Errand, type Report } from './call-out.js';
+import { type Lease, newStamp } from './lease.js';
+import {
+  type Action,
+  type AtomicAction,
+  type ExternalAction,
+  isHeld,
+  mismatchOf,
+  nextAction,
+  type Plan,
+  valuesOf,
+  withNextNoted,
+} from './plan.js';
+import {
+  goesOnAlone,
+  type Progress,
+  restAfterDeath,
+  retryDelayMs,
+  toStored,
+  withFinished,
+  withRejection,
+} from './progress.js';
+import { type Asker, type Site, unfinished, unknownVerdict } from './site.js';
+import { transactStep } from './step-transaction.js';
+
+/** What a holder alone knows: that a call went through, or may have. */
+export interface News {
+  readonly action: Action;
+  readonly report: Report;
+}
+
+/** The run is no longer this holder's. */
+export interface Overtaken {
+  readonly status: 'overtaken';
+  readonly found: RunFinding;
+  /** As it knew it, without the news. */
+  readonly progress: Progress;
+  readonly news: News | undefined;
+}
+
+/** Nothing means that there is more to do. */
+type Ending = Verdict | Overtaken | undefined;
+
+/** Carries out a run's actions for as long as it has the lease. */
+export class Holder implements Errand {
+  readonly plan: Plan;
+  readonly lease: Lease;
+  readonly input: unknown;
+  /** Its `doubt` is an earlier attempt's. That about the call which comes next is only in the store. */
+  progress: Progress;
+  readonly #site: Site;
+  readonly #asker: Asker;
+  /** No later than the store was told of that call. */
+  #notedAt: number;
+  /** The last value, which spares an external call reading it again. */
+  #latest: Written | undefined;
+  #failingSince: number | undefined;
+
+  constructor(site: Site, asker: Asker, lease: Lease, progress: Progress, input: unknown) {
+    this.plan = site.plan;
+    this.lease = lease;
+    this.input = input;
+    this.progress = progress;
+    this.#site = site;
+    this.#asker = asker;
+    this.#notedAt = lease.storeTime;
+  }
+
+  step(): Promise<Ending> {
+    const mismatch = mismatchOf(this.plan, this.progress);
+    if (mismatch) return this.#stall(undefined, mismatch, false);
+    const action = nextAction(this.plan, this.progress);
+    if (!action) return this.#save(this.progress);
+    if (action.kind === 'atomic') return this.#transact(action);
+    // After a pause, such as a freeze, somebody may have been told that no call was made.
+    return this.lease.leftMs < this.plan.leaseMs / 2 ? this.#confirm() : this.#call(action);
+  }
+
+  async #confirm(): Promise<Ending> {
+    const found = await this.lease.write(this.lease.renewal());
+    return found && this.#overtaken(found);
+  }
+
+  async #call(action: ExternalAction): Promise<Ending> {
+    const { progress } = this;
+    if (progress.doubt && this.#isHeld(action)) return this.#stall(action, new Error('retryWithin has passed'), false);
+    // The claim came too late for its caller, who has been told of a failure.
+    if (this.#asker.isAnswered && !goesOnAlone(progress)) return this.#stall(action, new NoEffect(), false);
+    const report = await callOut(this, action, (cause) => this.#asker.answer(this.#unknown(action, cause)));
+    return await (report === 'not done'
+      ? this.#save({ ...progress, doubt: undefined })
+      : this.keep({ action, report }));
+  }
+
+  async #transact(action: AtomicAction): Promise<Ending> {
+    const done = await transactStep(this.#site, this, action, (progress) => this.#changeFor(progress));
+    if ('kind' in done) return this.#overtaken(done);
+    return 'change' in done ? this.#saved(done.progress, done.change) : this.keep({ action, report: done });
+  }
+
+  /** Writes down what came of an action. */
+  keep(news: News): Promise<Ending> {
+    const { action, report } = news;
+    if ('error' in report) return this.#stall(action, report.error, report.leavesDoubt);
+    let written: Written;
+    try {
+      written = action.format.write(report);
+    } catch (error) {
+      // A result that cannot be stored is no reason to forget that a call was made.
+      return this.#stall(action, error, action.kind === 'external');
+    }
+    if (report.rejection) return this.#save(withRejection(this.progress, written.stored));
+    this.#latest = written;
+    return this.#save(withFinished(this.progress, action.name, written.stored), news);
+  }
+
+  async #save(progress: Progress, news?: News): Promise<Ending> {
+    const change = this.#changeFor(progress);
+    const found = await this.lease.write(change);
+    return found ? this.#overtaken(found, news) : this.#saved(progress, change);
+  }
+
+  #changeFor(progress: Progress): RunUpdate | RunFinish {
+    const { plan } = this;
+    const { id, stamp: expected, storeTime } = this.lease;
+    this.#notedAt = storeTime;
+    if (nextAction(plan, progress)) {
+      return this.#update(withNextNoted(plan, progress, storeTime), plan.leaseMs, restAfterDeath(progress));
+    }
+    const { fingerprint, keepMs } = progress;
+    const result = this.#resultOf(progress);
+    return { kind: 'finish', id, operation: plan.spec.id, expected, lapsedAt: null, fingerprint, result, keepMs };
+  }
+
+  #update(progress: Progress, leaseMs: number, restMs: number | null): RunUpdate {
+    return { ...this.lease.renewal(), stamp: newStamp(), progress: JSON.stringify(progress), leaseMs, restMs };
+  }
+
+  #resultOf(progress: Progress): StoredResult {
+    if (progress.rejection !== undefined) return toStored(progress.rejection);
+    if (this.plan.isSaga) return this.plan.spec.format.write({ value: valuesOf(this.plan, progress) }).stored;
+    return this.#latest ? this.#latest.stored : toStored(progress.finished[0]?.[1] ?? null);
+  }
+
+  #saved(progress: Progress, change: RunUpdate | RunFinish): Ending {
+    if (!progress.trouble) this.#failingSince = undefined;
+    this.progress = progress;
+    if (change.kind === 'update') return undefined;
+    const known = this.plan.isSaga || isRejection(change.result) ? undefined : this.#latest?.result;
+    return { status: 'ran', result: known ?? this.plan.spec.format.read(change.result), headsLane: false };
+  }
+
+  /** Writes down a failure. A saga then tries again if that is soon enough for its caller; otherwise the lease ends. */
+  async #stall(action: Action | undefined, error: unknown, leavesDoubt: boolean): Promise<Ending> {
+    const { plan, lease } = this;
+    const news = leavesDoubt && action ? { action, report: { error, leavesDoubt } } : undefined;
+    const doubt = this.progress.doubt ?? (news && { action: news.action.name, since: this.#notedAt });
+    if (!doubt && !goesOnAlone(this.progress)) return this.#free(error);
+
+    const failures = (this.progress.trouble?.failures ?? 0) + 1;
+    const progress = { ...this.progress, doubt, trouble: { failures, action: action?.name, error: summarize(error) } };
+    const doubted = doubt && action?.kind === 'external' ? action : undefined;
+    const held = doubted !== undefined && this.#isHeld(doubted);
+    const retryInMs = Math.max(doubted?.settleMs ?? 0, retryDelayMs(failures));
+    const stays = plan.isSaga && action !== undefined && !held && this.#canWait(retryInMs);
+    const found = await lease.write(
+      stays
+        ? this.#update(progress, plan.leaseMs, restAfterDeath(progress))
+        : this.#update(progress, 0, held || !goesOnAlone(progress) ? null : retryInMs),
+    );
+    if (found) return this.#overtaken(found, news);
+
+    const event = { ...this.#about(action), error };
+    if (doubted) this.#site.reporter.unknown({ ...event, held });
+    else this.#site.reporter.stalled({ ...event, failures, retryInMs });
+    if (!stays) return doubted ? this.#unknown(doubted, error) : unfinished(this.plan, error);
+    this.progress = progress;
+    await setTimeout(retryInMs);
+    return this.#save(progress);
+  }
+
+  #canWait(delayMs: number): boolean {
+    this.#failingSince ??= performance.now();
+    return !this.#site.stopping.aborted && performance.now() - this.#failingSince + delayMs < this.#asker.waitMs;
+  }
+
+  async #free(error: unknown): Promise<Ending> {
+    const { id, stamp: expected } = this.lease;
+    const found = await this.lease.write({ kind: 'free', id, operation: this.plan.spec.id, expected, lapsedAt: null });
+    return found ? this.#overtaken(found) : { status: 'failed', error, isStoreFault: false };
+  }
+
+  #isHeld(action: ExternalAction): boolean {
+    return isHeld(action, this.lease.storeTime - (this.progress.doubt?.since ?? this.#notedAt));
+  }
+
+  #unknown(action: ExternalAction, cause: unknown): Verdict {
+    return unknownVerdict(this.#site, this.lease, { held: this.#isHeld(action), settlesInMs: action.settleMs, cause });
+  }
+
+  #overtaken(found: RunFinding, news?: News): Overtaken {
+    this.#site.reporter.overtaken(this.#about(news?.action));
+    return { status: 'overtaken', found, progress: this.progress, news };
+  }
+
+  #about(action: Action | undefined): { operation: string; key: readonly string[]; step: string | undefined } {
+    return { operation: this.plan.spec.name, key: this.progress.key, step: action?.name };
+  }
+}

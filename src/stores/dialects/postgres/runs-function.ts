@@ -1,0 +1,77 @@
+/**
+ * Part of schema version 1, so a change takes a migration.
+ *
+ * It answers a batch of requests. Openings come first and in one order, and nothing after them waits for a lock, so
+ * batches cannot deadlock, and a step's long transaction delays nobody else's run.
+ * The first line that it returns is `NOW FENCE`. Each request that wrote nothing gets a line with what its key has.
+ */
+export function runsFunction(name: (object: string) => string): string {
+  const [runs, records] = [name('runs'), name('records')];
+  const locked = `lateral (
+        select from ${runs} r
+        where r.id = c.id and r.stamp = c.expected and r.leased_until = coalesce(c.lapsed_at, r.leased_until)
+        for update skip locked
+      ) locked`;
+  return `create function ${name('change_runs')}(
+  ids uuid[], operation_ids bigint[], opens json, updates json, ends json
+) returns setof text language plpgsql
+set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan set jit = off as $body$
+declare
+  now_ms bigint := date_part('epoch', clock_timestamp()) * 1000;
+  written uuid[] := '{}';
+  finished uuid[];
+begin
+  if opens is not null then
+    with opened as (
+      insert into ${runs} (id, operation, started_at, leased_until, due_at, stamp, progress)
+      select c.id, c.operation, now_ms, now_ms + c.lease_ms, now_ms + c.lease_ms + c.rest_ms, c.stamp, decode(c.progress, 'base64')
+      from json_to_recordset(opens) c (id uuid, operation bigint, stamp text, progress text, lease_ms bigint, rest_ms bigint)
+      where (select 1 from ${records} r where r.id = c.id) is null
+      order by c.id on conflict do nothing returning id
+    ) select coalesce(array_agg(id), '{}') into written from opened;
+    -- The insert may have waited for a run to become a record.
+    select array_agg(r.id) into finished from ${records} r where r.id = any (written);
+    if finished is not null then
+      delete from ${runs} r where r.id = any (finished);
+      written := array(select unnest(written) except select unnest(finished));
+    end if;
+  end if;
+
+  if updates is not null then
+    with asked as materialized (
+      select c.* from json_to_recordset(updates)
+        c (id uuid, expected text, lapsed_at bigint, stamp text, progress text, lease_ms bigint, rest_ms bigint), ${locked}
+    ), updated as (
+      update ${runs} r set stamp = c.stamp, progress = coalesce(decode(c.progress, 'base64'), r.progress),
+        leased_until = coalesce(now_ms + c.lease_ms, r.leased_until),
+        due_at = coalesce(now_ms + c.lease_ms, r.leased_until) + c.rest_ms
+      from asked c where r.id = any (array(select id from asked)) and r.id = c.id returning r.id
+    ) select written || array_agg(id) into written from updated;
+  end if;
+
+  if ends is not null then
+    with asked as materialized (
+      select c.* from json_to_recordset(ends)
+        c (id uuid, expected text, lapsed_at bigint, operation bigint, fingerprint uuid, result text, keep_ms bigint), ${locked}
+    ), removed as (
+      delete from ${runs} r where r.id = any (array(select id from asked))
+    ), recorded as (
+      insert into ${records} (id, operation, created_at, expires_at, fingerprint, result)
+      select id, operation, now_ms, now_ms + keep_ms, fingerprint, decode(result, 'base64') from asked
+      where operation is not null on conflict do nothing
+    ) select written || array_agg(id) into written from asked;
+  end if;
+
+  -- Drawn while the rows are locked, so that a later write to any of them draws a higher one.
+  return next concat(now_ms, ' ', case when written <> '{}' then nextval($name$${name('fence')}$name$) end);
+  if cardinality(written) < cardinality(ids) then
+    return query select concat(c.id, ' ', coalesce(
+      (select concat('record ', r.fingerprint, ' ', encode(r.result, 'base64')) from ${records} r where r.id = c.id),
+      (select concat('run ', r.stamp, ' ', encode(r.progress, 'base64'), ' ', r.started_at, ' ', r.leased_until, ' ', r.due_at)
+        from ${runs} r where r.id = c.id),
+      concat('nothing ', (select h.forgotten_until from ${name('horizons')} h where h.operation = c.operation))
+    )) from unnest(ids, operation_ids) c (id, operation) where c.id not in (select unnest(written));
+  end if;
+end
+$body$;`;
+}

@@ -1,0 +1,48 @@
+import type { ParkedDetail, ParkedMessage, ParkReason } from '../core/parking.js';
+import type { Envelope } from '../core/source.js';
+
+// What all stores have in common in keeping parked messages.
+
+/** A sighting this old belongs to a message that was purged from its queue. */
+export const SIGHTING_KEEP_MS = 7 * 24 * 3600 * 1000;
+
+export interface StoredParked {
+  readonly id: string;
+  readonly consumer: string;
+  readonly reason: ParkReason;
+  /** The id of the first message in its lane. */
+  readonly head?: string | undefined;
+  readonly attempts: number;
+  readonly parkedAt: number;
+  readonly dueAt?: number | undefined;
+  readonly size: number;
+  readonly detail: ParkedDetail | undefined;
+  readonly envelope: Envelope;
+}
+
+export function readEnvelope(json: unknown): Envelope {
+  const envelope = JSON.parse(String(json));
+  return { ...envelope, timestamp: envelope.timestamp ? new Date(envelope.timestamp) : undefined };
+}
+
+export function describeParked(stored: StoredParked): ParkedMessage {
+  const { id, consumer, reason, head, attempts, dueAt, envelope } = stored;
+  const heldBy = head === id ? undefined : head;
+  const retryAt = dueAt === undefined || heldBy ? undefined : new Date(dueAt);
+  return {
+    id,
+    consumer,
+    state: heldBy ? 'held' : retryAt ? 'retrying' : reason === 'early' ? 'early' : 'parked',
+    reason,
+    ...stored.detail,
+    heldBy,
+    attempts,
+    parkedAt: new Date(stored.parkedAt),
+    retryAt,
+    messageId: envelope.id,
+    topic: envelope.topic,
+    headers: envelope.headers,
+    timestamp: envelope.timestamp,
+    bytes: stored.size,
+  };
+}

@@ -1,0 +1,239 @@
+import { NoEffect, Rejection } from 'onceward';
+import { expect, test } from 'vitest';
+import { testIf } from '../support/capabilities.js';
+import { mailbox } from '../support/mailbox.js';
+import { inTurn, setUpCharges, timesOut } from '../support/runs.js';
+import { coded, events, eventually, range } from '../support/waiting.js';
+
+const refuses = (code) => () => Promise.reject(new Rejection(code, { why: 1n }));
+const works = () => {};
+
+export function sagaSuite(harness) {
+  const { transactions } = harness.capabilities;
+
+  /**
+   * Reserve, charge, ship. `reserve` is atomic where the store allows. `behaviours` run first in the action of their
+   * name, and `effects` has each action that got past its own, once its writes have committed.
+   */
+  async function start(options) {
+    const context = await setUpCharges(harness, options);
+    const behaviours = {};
+    const called = [];
+    const seen = {};
+    const external = (name, more = {}) => ({
+      whenUnknown: 'hold',
+      ...more,
+      async call(order, callContext) {
+        seen[name] = callContext;
+        await behaviours[name]?.(order);
+        called.push(`${order.id} ${name}`);
+        return `${name} of ${order.id}`;
+      },
+    });
+    const atomic = (name) => ({
+      async handle(order, { tx, values }) {
+        seen[name] = { values };
+        await context.book(tx, `${order.id} ${name}`);
+        await behaviours[name]?.(order);
+        return `${name} of ${order.id}`;
+      },
+    });
+    const local = transactions ? atomic : external;
+    const saga = ({ on = context.once, policy, names = ['reserve', 'charge', 'ship'], ...definition } = {}) =>
+      on.saga('checkout', {
+        key: (order) => order.id,
+        lease: '1s',
+        steps: (first) =>
+          first[transactions ? 'atomic' : 'external'](names[0], { ...local(names[0]), undo: local('release') })
+            .external(names[1], { ...external(names[1], policy), undo: external('refund', policy) })
+            .external(names[2], { ...external(names[2]), undo: external('recall') }),
+        ...definition,
+      });
+    async function effects(id = 'a') {
+      const all = [...(transactions ? await context.ledger() : []), ...called];
+      return all
+        .filter((entry) => entry.startsWith(`${id} `))
+        .map((entry) => entry.split(' ')[1])
+        .sort();
+    }
+    return { ...context, behaviours, seen, saga, effects };
+  }
+
+  const FORWARDS = ['charge', 'reserve', 'ship'];
+  const AND_BACK = ['charge', 'refund', 'release', 'reserve'];
+
+  test('each step runs once and sees the earlier values, however many copies and replicas there are', async () => {
+    const { saga, replica, effects, seen, runs } = await start({ wait: '60s' });
+    const ops = [saga(), saga({ on: replica() })];
+    const value = { reserve: 'reserve of a', charge: 'charge of a', ship: 'ship of a' };
+    expect(await Promise.all(range(20).map((n) => ops[n % 2]({ id: 'a' })))).toEqual(range(20).map(() => value));
+    expect([await effects(), seen.reserve.values, seen.ship.values]).toEqual([
+      FORWARDS,
+      {},
+      { ...value, ship: undefined },
+    ]);
+    expect(seen.charge.idempotencyKey).not.toBe(seen.ship.idempotencyKey);
+    expect([await ops[0].attempt({ id: 'a', cents: 1 }), await runs()]).toEqual([{ status: 'conflict' }, []]);
+  });
+
+  test('a Rejection undoes that run’s finished steps in reverse, once, and is replayed', async () => {
+    const { saga, effects, behaviours, seen } = await start();
+    const order = [];
+    behaviours.ship = ({ id }) => id === 'a' && refuses('no_courier')();
+    behaviours.reserve = ({ id }) => id === 'c' && refuses('sold_out')();
+    behaviours.refund = () => order.push('refund');
+    behaviours.release = () => order.push('release');
+    const op = saga();
+    const outcomes = await Promise.all(['a', 'b', 'c', 'a'].map((id) => op.attempt({ id })));
+    expect(outcomes).toMatchObject([
+      { status: 'rejected', replayed: false, rejection: { code: 'no_courier', details: { why: 1n } } },
+      { status: 'applied' },
+      { status: 'rejected', rejection: { code: 'sold_out' } },
+      { status: 'rejected', replayed: true, rejection: { code: 'no_courier' } },
+    ]);
+    expect([await effects('a'), await effects('b'), await effects('c')]).toEqual([AND_BACK, FORWARDS, []]);
+    expect([order, seen.refund.values.charge]).toEqual([['refund', 'release'], 'charge of a']);
+    expect(seen.refund.idempotencyKey).not.toBe(seen.charge.idempotencyKey);
+  });
+
+  test.each([
+    ['retry', { whenUnknown: 'retry' }],
+    ['a function', { whenUnknown: () => ({ done: false }), settle: '50ms' }],
+  ])('brief failures and doubts are settled with %s while the caller waits', async (_, policy) => {
+    const { saga, effects, behaviours } = await start({ wait: '60s' });
+    behaviours.reserve = inTurn(() => Promise.reject(new NoEffect()), works);
+    behaviours.charge = inTurn(timesOut, timesOut, works);
+    expect(await saga({ policy }).attempt({ id: 'a' })).toMatchObject({ status: 'applied' });
+    expect(await effects()).toEqual(FORWARDS);
+  });
+
+  test.each([true, false])('an unknown step stops everything until it is resolved as done: %s', async (done) => {
+    const { saga, once, effects, behaviours, unknown, noRuns, seen } = await start();
+    behaviours.charge = inTurn(timesOut, works);
+    behaviours.ship = refuses('no_courier');
+    const op = saga();
+    for (const _ of range(2)) expect(await op.attempt({ id: 'a' })).toMatchObject({ status: 'unknown', held: true });
+    expect(await unknown()).toMatchObject([
+      { operation: 'checkout', key: ['a'], step: 'charge', idempotencyKey: seen.charge.idempotencyKey },
+    ]);
+    await expect(once.admin.runs.cancel('checkout', 'a')).rejects.toMatchObject(coded('UNKNOWN_OUTCOME'));
+    const { resolve } = once.admin.unknown;
+    await expect(resolve('checkout', 'a', { done })).rejects.toMatchObject(coded('INVALID_OPTION'));
+    await expect(resolve('checkout', 'a', { done, step: 'ship' })).rejects.toMatchObject(coded('NOT_FOUND'));
+    expect(await effects()).toEqual(['reserve']);
+
+    await resolve('checkout', 'a', { done, value: 'by phone', step: 'charge' });
+    await noRuns();
+    expect([await effects(), seen.refund.values.charge]).toEqual(
+      done ? [AND_BACK.slice(1), 'by phone'] : [AND_BACK, 'charge of a'],
+    );
+  });
+
+  test.each([
+    ['refund', () => Promise.reject(new NoEffect('down')), ['charge', 'reserve']],
+    ['refund', refuses('down'), ['charge', 'reserve']],
+    ['release', refuses('down'), ['charge', 'refund', 'reserve']],
+  ])(
+    'a failing %s is retried and stays visible, and the run does not count as undone',
+    async (undo, failure, sofar) => {
+      const { saga, effects, behaviours, runs, noRuns } = await start({ wait: '10ms' });
+      const stalls = events('stalled');
+      behaviours.ship = refuses('no_courier');
+      behaviours[undo] = failure;
+      const op = saga();
+      await expect(op({ id: 'a' })).rejects.toMatchObject(coded('UNFINISHED'));
+      await stalls.reach(3);
+      const step = undo === 'refund' ? 'undo charge' : 'undo reserve';
+      expect([await effects(), await runs()]).toMatchObject([
+        sofar,
+        [{ isUndoing: true, step, error: { message: 'down' } }],
+      ]);
+      behaviours[undo] = works;
+      await noRuns();
+      expect([await effects(), await op.attempt({ id: 'a' })]).toMatchObject([AND_BACK, { status: 'rejected' }]);
+    },
+  );
+
+  test('an operator can cancel a run that keeps failing, and skip an undo that was done by hand', async () => {
+    const { saga, replica, effects, behaviours, noRuns } = await start({ wait: '10ms' });
+    behaviours.ship = behaviours.refund = () => Promise.reject(new NoEffect());
+    const op = saga();
+    await expect(op({ id: 'a' })).rejects.toMatchObject(coded('UNFINISHED'));
+    const { runs } = replica().admin;
+    await eventually(() => expect(runs.skip('checkout', 'a', 'ship')).rejects.toMatchObject(coded('NOT_FOUND')));
+    await eventually(() => runs.retry('checkout', 'a'));
+    await eventually(() => runs.cancel('checkout', 'a'));
+    await eventually(() => runs.skip('checkout', 'a', 'undo charge'));
+    await noRuns();
+    expect(await effects()).toEqual(['charge', 'release', 'reserve']);
+    await expect(op({ id: 'a' })).rejects.toMatchObject({ name: 'Rejection', code: 'cancelled' });
+  });
+
+  test('a deploy that mends a step finishes the run; one that renames a finished step runs nothing', async () => {
+    const { saga, replica, effects, behaviours, noRuns } = await start({ wait: '10ms' });
+    behaviours.ship = () => Promise.reject(new NoEffect());
+    const first = replica();
+    await expect(saga({ on: first })({ id: 'a' })).rejects.toMatchObject(coded('UNFINISHED'));
+    await first.close();
+
+    const renamed = replica();
+    const stalls = events('stalled');
+    saga({ on: renamed, names: ['reserve', 'pay', 'ship'] });
+    expect(await stalls.reach(1)).toMatchObject([{ error: coded('UNKNOWN_STEP') }]);
+    await renamed.close();
+
+    behaviours.ship = works;
+    saga({ on: replica() });
+    await noRuns();
+    expect(await effects()).toEqual(FORWARDS);
+  });
+
+  test('many stalled runs are all finished, by two replicas', async () => {
+    const { saga, replica, effects, behaviours, noRuns } = await start({ wait: '1ms' });
+    behaviours.ship = () => Promise.reject(new NoEffect());
+    const first = replica();
+    const op = saga({ on: first, lease: '10s' });
+    await Promise.allSettled(range(300).map((id) => op({ id })));
+    await first.close();
+    behaviours.ship = works;
+    for (const on of [replica(), replica()]) saga({ on, lease: '10s' });
+    await noRuns();
+    for (const id of range(300)) expect(await effects(id)).toEqual(FORWARDS);
+  });
+
+  test('a consumer keeps a message until its saga has ended', async () => {
+    const { saga, once, effects, behaviours, parked } = await start({ wait: '10ms' });
+    behaviours.ship = () => Promise.reject(new NoEffect());
+    const box = mailbox();
+    await once.consume(box, saga(), { retry: { attempts: 1 } });
+    await box.send({ id: 'a' });
+    expect(await parked()).toMatchObject([{ state: 'parked', error: { code: 'UNFINISHED' } }]);
+    behaviours.ship = works;
+    await eventually(async () => expect([await parked(), await effects()]).toEqual([[], FORWARDS]));
+  });
+
+  test('a step’s codec applies to later steps and to replays', async () => {
+    const { once } = await start();
+    const codec = { encode: (controller) => controller.signal.aborted, decode: () => new AbortController() };
+    const op = once.saga('coded', {
+      key: () => 1,
+      steps: (first) =>
+        first
+          .external('make', { whenUnknown: 'hold', codec, call: () => new AbortController() })
+          .external('look', { whenUnknown: 'hold', call: (_, { values }) => values.make instanceof AbortController }),
+    });
+    for (const _ of range(2)) expect(await op()).toEqual({ make: expect.any(AbortController), look: true });
+  });
+
+  testIf(transactions)('an unfinished run outlives `keep` and clean-up', async () => {
+    const { saga, once, effects, behaviours, noRuns } = await start({ wait: '10ms', keep: '1ms' });
+    const stalls = events('stalled');
+    behaviours.ship = () => Promise.reject(new NoEffect());
+    await expect(saga()({ id: 'a' })).rejects.toMatchObject(coded('UNFINISHED'));
+    await stalls.reach(2);
+    await once.admin.prune();
+    behaviours.ship = works;
+    await noRuns();
+    expect(await effects()).toEqual(FORWARDS);
+  });
+}
