@@ -3,7 +3,7 @@ import type { Message, Workload } from './workload.js';
 export const POOL_SIZE = 10;
 
 export interface Setting {
-  /** A PostgreSQL URL, or the path of a SQLite file. */
+  /** A PostgreSQL or Redis URL, or the path of a SQLite file. */
   database: string;
   workload: Workload;
   mode?: 'group' | 'batch';
@@ -11,6 +11,10 @@ export interface Setting {
   prepare?: boolean;
   /** A version guard on the account instead of the key, or as well. */
   guard?: 'table' | 'column' | 'table and key';
+  /** Default: node-redis, on one server. */
+  client?: 'ioredis' | 'cluster';
+  /** An external call that reads its `signal`, or a saga of three calls. */
+  style?: 'signal' | 'saga';
 }
 
 export interface Queue {
@@ -32,10 +36,12 @@ export interface Contender {
 
 export type ContenderFactory = (setting: Setting) => Promise<Contender>;
 
-interface Entry extends Pick<Setting, 'mode' | 'prepare' | 'guard'> {
+interface Entry extends Pick<Setting, 'mode' | 'prepare' | 'guard' | 'client' | 'style'> {
   label: string;
   module: string;
 }
+
+const EXTERNAL = './contenders/onceward-external.js';
 
 export const CONTENDERS = {
   hand: { label: 'Hand-written SQL', module: './contenders/hand-pg.js' },
@@ -84,6 +90,14 @@ export const CONTENDERS = {
   sqliteDefault: { label: 'onceward', module: './contenders/onceward-sqlite.js' },
   sqliteGroup: { label: 'onceward, group', module: './contenders/onceward-sqlite.js', mode: 'group' },
   sqliteBatch: { label: 'onceward, handleBatch', module: './contenders/onceward-sqlite.js', mode: 'batch' },
+  external: { label: 'onceward', module: EXTERNAL },
+  externalIoredis: { label: 'onceward, ioredis', module: EXTERNAL, client: 'ioredis' },
+  externalCluster: { label: 'onceward, three nodes', module: EXTERNAL, client: 'cluster' },
+  externalSignal: { label: 'onceward, using signal', module: EXTERNAL, style: 'signal' },
+  saga: { label: 'onceward, saga of 3 calls', module: EXTERNAL, style: 'saga' },
+  handExternal: { label: 'Hand-written SQL', module: './contenders/hand-external.js' },
+  nodeIdempotency: { label: '@node-idempotency/core', module: './peers/node-idempotency.js' },
+  powertools: { label: 'Powertools', module: './peers/powertools.js' },
 } satisfies Record<string, Entry>;
 
 export type ContenderName = keyof typeof CONTENDERS;

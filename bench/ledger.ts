@@ -6,7 +6,8 @@ import { createOnce } from 'onceward';
 import { pgStore } from 'onceward/pg';
 import pg from 'pg';
 import { queryOnce } from '../test/servers/postgres.js';
-import { balanceChanges, isRefused, messageStream, type Workload } from './workload.js';
+import { startCluster, startRedis } from '../test/servers/redis.js';
+import { balanceChanges, isRefused, type Message, messageStream, type Workload } from './workload.js';
 
 /** The business tables for one measurement. */
 export interface Ledger {
@@ -59,6 +60,12 @@ export function sqliteLedger(workload: Workload): Ledger {
   };
 }
 
+/** A fresh server, with an append-only file that is synced each second. It has no tables. */
+export async function redisLedger(isCluster: boolean): Promise<Ledger> {
+  const server = await (isCluster ? startCluster : startRedis)({ appendfsync: 'everysec' });
+  return { address: server.url, query: async () => [], drop: server.stop };
+}
+
 /** Ten million records with random ids, inserted in order of age; the older half has expired. Returns the bytes of each. */
 export async function fillLargeDatabase(serverUrl: string): Promise<number> {
   await queryOnce(serverUrl, 'create database large');
@@ -78,29 +85,37 @@ export async function fillLargeDatabase(serverUrl: string): Promise<number> {
   return Number(rows[0].bytes) / LARGE_RECORDS;
 }
 
-/** Throws unless each message that was sent has been applied exactly once. */
-export async function checkBalances(
-  ledger: Ledger,
-  workload: Workload,
-  streams: { seed: number; sent: number }[],
-): Promise<void> {
-  const expected = new Array<number>(workload.accounts).fill(0);
-  const ids = new Set<string>();
+type Streams = readonly { seed: number; sent: number }[];
+
+function distinctMessages(workload: Workload, streams: Streams): Message[] {
+  const messages = new Map<string, Message>();
   for (const { seed, sent } of streams) {
     const messageAt = messageStream(workload, seed);
     for (let index = 0; index < sent; index++) {
       const message = messageAt(index);
-      if (ids.has(message.id) || isRefused(message)) continue;
-      ids.add(message.id);
-      for (const [account, change] of balanceChanges(message)) expected[account] = (expected[account] ?? 0) + change;
+      if (!isRefused(message)) messages.set(message.id, message);
     }
   }
+  return [...messages.values()];
+}
+
+export function checkCharges(workload: Workload, streams: Streams, charges: number): void {
+  const { length } = distinctMessages(workload, streams);
+  if (charges !== length) throw new Error(`The provider has ${charges} charges for ${length} messages.`);
+}
+
+/** Throws unless each message that was sent has been applied exactly once. */
+export async function checkBalances(ledger: Ledger, workload: Workload, streams: Streams): Promise<void> {
+  const expected = new Array<number>(workload.accounts).fill(0);
+  const messages = distinctMessages(workload, streams);
+  for (const [account, change] of messages.flatMap(balanceChanges))
+    expected[account] = (expected[account] ?? 0) + change;
   const balances = await ledger.query('select balance from accounts order by id');
   const wrong = expected.filter((balance, account) => Number(balances[account]?.balance) !== balance).length;
   const [rows] = await ledger.query('select count(*) as entries from ledger');
-  if (wrong > 0 || Number(rows?.entries) !== ids.size) {
+  if (wrong > 0 || Number(rows?.entries) !== messages.length) {
     throw new Error(
-      `${wrong} balances are wrong, and the ledger has ${rows?.entries} entries for ${ids.size} messages.`,
+      `${wrong} balances are wrong, and the ledger has ${rows?.entries} entries for ${messages.length} messages.`,
     );
   }
 }

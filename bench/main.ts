@@ -82,7 +82,7 @@ async function run(scenario: Scenario): Promise<Table> {
 try {
   const [{ server_version: version }] = await queryOnce(postgres.url, 'show server_version');
   console.log(`${cpus().length} x ${cpus()[0]?.model}, Node ${process.versions.node}, PostgreSQL ${version}`);
-  console.log(`A delayed round trip takes ${proxy.roundTripMs.toFixed(2)} ms. Each run's balances are checked.\n`);
+  console.log(`A delayed round trip takes ${proxy.roundTripMs.toFixed(2)} ms. Each run's effects are checked.\n`);
   const charted: Table[] = [];
   for (const [name, scenario] of chosen) {
     const table = await run(scenario);

@@ -1,6 +1,6 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { checkBalances, postgresLedger, sqliteLedger } from './ledger.js';
+import { checkBalances, checkCharges, type Ledger, postgresLedger, redisLedger, sqliteLedger } from './ledger.js';
 import type { Measurement } from './measurement.js';
 import { fillQueue } from './network.js';
 import type { RelayAssignment, RelayEntrant } from './relays/drainer.js';
@@ -28,9 +28,7 @@ export async function measure(
 ): Promise<Measurement> {
   const { processes = 1, inFlight = IN_FLIGHT } = scenario;
   const workload = workloadOf(scenario);
-  const ledger = scenario.isSqlite
-    ? sqliteLedger(workload)
-    : await postgresLedger(servers.postgresUrl, workload, entrant.isLarge ?? false);
+  const ledger = await openLedger(servers, scenario, entrant);
   const database = scenario.isDelayed ? ledger.address.replace(/:\d+\//, `:${servers.delayedPort}/`) : ledger.address;
   const backlog = entrant.backlog
     ? { url: servers.rabbitUrl, queue: 'bench', prefetch: inFlight, count: entrant.backlog }
@@ -54,23 +52,32 @@ export async function measure(
   for (const runner of runners) runner.send('go');
   const parts = (await Promise.all(runners.map(nextMessage))) as Measurement[];
 
-  await checkBalances(
-    ledger,
-    workload,
-    parts.map(({ sent }, index) => ({ sent, seed: seeds[index] as number })),
-  );
-  await ledger.drop();
   const all = (field: keyof Measurement): number[] => parts.map((part) => part[field]);
   const sum = (field: keyof Measurement): number => all(field).reduce((total, value) => total + value);
   const worst = (field: keyof Measurement): number => Math.max(...all(field));
+  const streams = parts.map(({ sent }, index) => ({ sent, seed: seeds[index] as number }));
+  if (scenario.isExternal) checkCharges(workload, streams, sum('charges'));
+  else await checkBalances(ledger, workload, streams);
+  await ledger.drop();
   return {
     perSecond: sum('perSecond'),
     sent: sum('sent'),
+    charges: sum('charges'),
     forgottenPerSecond: sum('forgottenPerSecond'),
     p50Ms: worst('p50Ms'),
     p99Ms: worst('p99Ms'),
     peakMb: worst('peakMb'),
   };
+}
+
+async function openLedger(
+  servers: Servers,
+  scenario: Scenario,
+  { contender, isLarge = false }: Entrant,
+): Promise<Ledger> {
+  if (scenario.store === 'redis') return redisLedger(contender === 'externalCluster');
+  const workload = workloadOf(scenario);
+  return scenario.store === 'sqlite' ? sqliteLedger(workload) : postgresLedger(servers.postgresUrl, workload, isLarge);
 }
 
 export async function measureRelay(servers: Servers, entrant: RelayEntrant): Promise<Measurement> {

@@ -1,3 +1,5 @@
+import { provider } from './provider.js';
+
 export interface Measurement {
   perSecond: number;
   p50Ms: number;
@@ -6,6 +8,8 @@ export interface Measurement {
   forgottenPerSecond: number;
   /** How far into its stream of messages it got. */
   sent: number;
+  /** Calls that reached the provider. */
+  charges: number;
 }
 
 export interface Timing {
@@ -26,5 +30,6 @@ export function toMeasurement({ latencies, elapsedMs, sent }: Timing, count = la
     peakMb,
     forgottenPerSecond: 0,
     sent,
+    charges: provider.charges,
   };
 }

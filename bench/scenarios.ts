@@ -19,7 +19,10 @@ export interface Scenario {
   inFlight?: number;
   processes?: number;
   isDelayed?: boolean;
-  isSqlite?: boolean;
+  /** Default: PostgreSQL. */
+  store?: 'sqlite' | 'redis';
+  /** The effect is a call to a provider, not a write to the ledger. */
+  isExternal?: boolean;
   /** It takes minutes, and runs only when named or with `all`. */
   isLong?: boolean;
   rounds?: number;
@@ -30,6 +33,9 @@ const of = (...names: ContenderName[]): Entrant[] => names.map((contender) => ({
 const OURS = of('hand', 'default', 'group', 'batch');
 const WITH_PEERS = [...OURS, ...of('dbos', 'inbox')];
 const SQLITE = of('sqliteHand', 'sqliteDefault', 'sqliteGroup', 'sqliteBatch');
+const ON_REDIS = { store: 'redis', isExternal: true } as const;
+const REDIS_RIVALS = of('nodeIdempotency', 'powertools', 'external', 'externalIoredis');
+const ON_POSTGRES = { entrants: of('handExternal', 'external', 'saga'), isExternal: true };
 const TRANSFER = { entrants: of('hand', 'default', 'group'), workload: { isTransfer: true } };
 
 const large = (contender: ContenderName): Scenario => ({
@@ -60,8 +66,8 @@ export const SCENARIOS: Record<string, Scenario> = {
     workload: { isTransfer: true, accounts: 200 },
   },
   lone: { title: 'One call at a time', entrants: [...OURS, ...of('handSet')], inFlight: 1 },
-  sqlite: { title: 'SQLite', entrants: SQLITE, isSqlite: true },
-  'sqlite-lone': { title: 'SQLite, one call at a time', entrants: SQLITE, isSqlite: true, inFlight: 1 },
+  sqlite: { title: 'SQLite', entrants: SQLITE, store: 'sqlite' },
+  'sqlite-lone': { title: 'SQLite, one call at a time', entrants: SQLITE, store: 'sqlite', inFlight: 1 },
   payloads: { title: '100 KB payloads', entrants: OURS, workload: { payloadBytes: 100_000 } },
   keys: { title: '1,000-byte keys', entrants: OURS, workload: { keyBytes: 1000 } },
   duplicates: { title: 'All duplicates', entrants: OURS, workload: { repeats: 1 } },
@@ -81,6 +87,27 @@ export const SCENARIOS: Record<string, Scenario> = {
     title: 'Guards in batches',
     entrants: of('batch', 'batchGuarded', 'batchColumn'),
     workload: { isVersioned: true },
+  },
+  redis: {
+    title: 'External calls on Redis',
+    ...ON_REDIS,
+    entrants: [...REDIS_RIVALS, ...of('externalSignal', 'externalCluster', 'saga')],
+  },
+  'redis-lone': { title: 'On Redis, one call at a time', ...ON_REDIS, entrants: REDIS_RIVALS, inFlight: 1 },
+  'redis-payloads': {
+    title: 'On Redis, 100 KB payloads',
+    ...ON_REDIS,
+    entrants: of('nodeIdempotency', 'external'),
+    workload: { payloadBytes: 100_000 },
+  },
+  external: { title: 'External calls on PostgreSQL', ...ON_POSTGRES },
+  'external-delayed': { title: 'External calls, +1 ms', ...ON_POSTGRES, isDelayed: true },
+  'external-lone': { title: 'External calls, one at a time', ...ON_POSTGRES, inFlight: 1 },
+  'external-sqlite': {
+    title: 'External calls on SQLite',
+    entrants: of('external', 'saga'),
+    isExternal: true,
+    store: 'sqlite',
   },
   relay: {
     title: 'Relay, no broker',

@@ -1,10 +1,8 @@
 import { createOnce, sequence, subscribe } from 'onceward';
-import { pgStore } from 'onceward/pg';
 import { rabbitSink, rabbitSource } from 'onceward/rabbitmq';
-import { sqliteStore } from 'onceward/sqlite';
-import pg from 'pg';
 import { z } from 'zod';
 import { inMode } from './modes.js';
+import { openStore } from './open-store.js';
 
 // A consumer in a process of its own, for tests to kill. It books each order's id in the ledger.
 // With `sink` it also emits each order, and runs a relay. With `followsProducer` its guard takes the place of the key.
@@ -19,8 +17,7 @@ const {
   sink,
   followsProducer,
 } = JSON.parse(process.argv[2]);
-const isPostgres = address.startsWith('postgres:');
-const store = isPostgres ? pgStore(new pg.Pool({ connectionString: address })) : sqliteStore(address);
+const { store, book: write } = await openStore(address);
 const once = createOnce({ name: 'shop', store, logger: false, timeout });
 const die = () => process.kill(process.pid, 'SIGKILL');
 
@@ -32,8 +29,7 @@ const book = once.atomic(
       ? { guard: sequence.ofProducer({ start: 'first' }) }
       : { key: (order) => order.id, orderBy: (order) => order.account }),
     async handle(order, { tx, emit }) {
-      if (isPostgres) await tx.query('insert into ledger (entry) values ($1)', [order.id]);
-      else tx.prepare('insert into ledger (entry) values (?)').run(order.id);
+      await write(tx, order.id);
       if (sink) emit(sink.topic, order, { orderBy: order.account });
       if (order.trouble === 'kills') die();
       if (order.trouble === 'throws') throw new Error('deliberately broken');
