@@ -13,10 +13,17 @@ export interface BatcherOptions<Item, Reply> {
   unsent(error: unknown): unknown;
 }
 
-interface Entry<Item, Reply> {
+/** Not a literal: after a first burst V8 would make those in its old space, where each keeps its whole call alive. */
+class Entry<Item, Reply> {
   readonly item: Item;
-  resolve(reply: Reply): void;
-  reject(error: unknown): void;
+  readonly resolve: (reply: Reply) => void;
+  readonly reject: (error: unknown) => void;
+
+  constructor(item: Item, resolve: (reply: Reply) => void, reject: (error: unknown) => void) {
+    this.item = item;
+    this.resolve = resolve;
+    this.reject = reject;
+  }
 }
 
 const MOST_BYTES = 4 * 1024 * 1024;
@@ -34,7 +41,7 @@ export class Batcher<Item, Reply> {
 
   add(item: Item): Promise<Reply> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ item, resolve, reject });
+      this.#waiting.push(new Entry(item, resolve, reject));
       this.#schedule();
     });
   }

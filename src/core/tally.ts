@@ -20,14 +20,27 @@ export class Tally {
     });
   }
 
-  async during<T>(work: () => Promise<T>): Promise<T> {
+  /** Not an async function, whose frame would be much of what each call keeps alive. */
+  during<T>(work: () => Promise<T>): Promise<T> {
     this.add();
+    let working: Promise<T>;
     try {
-      return await work();
-    } finally {
-      this.done();
+      working = work();
+    } catch (error) {
+      working = Promise.reject(error);
     }
+    return working.then(this.#passOn, this.#throwOn) as Promise<T>;
   }
+
+  readonly #passOn = (value: unknown): unknown => {
+    this.done();
+    return value;
+  };
+
+  readonly #throwOn = (error: unknown): never => {
+    this.done();
+    throw error;
+  };
 
   atMost(most: number): Promise<void> {
     return this.#count <= most ? Promise.resolve() : new Promise((resolve) => this.#waiters.push({ most, resolve }));

@@ -35,6 +35,8 @@ export class QueuedCall implements Call {
   }
 }
 
+const ALONE: QueuedCall[] = [];
+
 /**
  * An operation's unanswered calls. Those that wait here hold no connection. Both lines are in arrival order,
  * so the oldest call is never blocked and no two can wait for each other.
@@ -87,6 +89,14 @@ export class Waitlist {
   finish(call: QueuedCall, verdict: Verdict): void {
     answer(call, verdict);
     this.#remove(call);
+  }
+
+  /** The next call, if it is ready and nothing could come along with it. That is the usual case, and needs no group. */
+  takeLone(): QueuedCall | undefined {
+    const call = this.#ready.peek();
+    if (!call || call.copyAfter || isMoot(call)) return undefined;
+    call.place = ALONE;
+    return this.#ready.shift();
   }
 
   /** Up to `limit` keys, in an order in which they may run. Copies and moot calls come along for free. */

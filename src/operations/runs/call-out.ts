@@ -16,6 +16,28 @@ export interface Errand {
   readonly input: unknown;
 }
 
+/** `signal` is an own property, so that it survives a spread. A getter in a literal would keep all that it sees old. */
+class Context implements CallContext {
+  static readonly #LAZY_SIGNAL: PropertyDescriptor = {
+    enumerable: true,
+    get(this: Context): AbortSignal {
+      return this.#source.signal;
+    },
+  };
+
+  readonly idempotencyKey: string;
+  readonly fence: number;
+  declare readonly signal: AbortSignal;
+  readonly #source: CallSignal;
+
+  constructor(idempotencyKey: string, fence: number, source: CallSignal) {
+    this.idempotencyKey = idempotencyKey;
+    this.fence = fence;
+    this.#source = source;
+    Object.defineProperty(this, 'signal', Context.#LAZY_SIGNAL);
+  }
+}
+
 /** Makes the call, or asks the other system about an earlier one. Never rejects. */
 export async function callOut(
   { plan, lease, progress, input }: Errand,
@@ -34,13 +56,7 @@ export async function callOut(
       onTimeout(cause);
     }, timeoutMs);
   try {
-    const context: CallContext = {
-      idempotencyKey: idempotencyKeyOf(lease.id, progress, action.name),
-      fence: lease.fence,
-      get signal() {
-        return signal.signal;
-      },
-    };
+    const context = new Context(idempotencyKeyOf(lease.id, progress, action.name), lease.fence, signal);
     if (plan.isSaga) Object.assign(context, { values: valuesOf(plan, progress) });
     if (!ask) return { value: await call(snapshot(input), context) };
     const answer = await ask(snapshot(input), context);

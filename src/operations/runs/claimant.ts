@@ -1,6 +1,6 @@
 import { backoffMs, pause } from '../../core/backoff.js';
 import type { Digest } from '../../core/digest.js';
-import { hasCode, messageOf, OncewardError } from '../../core/errors.js';
+import { hasCode } from '../../core/errors.js';
 import { differ } from '../../core/guard.js';
 import { wakeParked } from '../../core/parking.js';
 import type { RunFinding, RunWrite } from '../../core/runs.js';
@@ -15,7 +15,6 @@ import { type Asker, look, type Site, unknownVerdict } from './site.js';
 const FIRST_LOOK_MS = 4;
 const LONGEST_LOOK_MS = 250;
 const BUSY: Verdict = { status: 'busy' };
-const NO_PROGRESS: Progress['finished'] = [];
 
 type FoundRun = RunFinding & { kind: 'run' };
 
@@ -76,22 +75,19 @@ export class Claimant {
     const progress = isReopened ? former.progress : subject && this.#newProgress(subject);
     if (!progress) return { status: 'skipped' };
     return this.#hold(progress, {
-      kind: 'open',
+      ...this.#site.blanks.opening,
       id: this.#id,
-      operation: plan.spec.id,
       stamp: newStamp(),
       progress: JSON.stringify(withNextNoted(plan, progress, undefined)),
-      leaseMs: plan.leaseMs,
       restMs: restAfterDeath(progress),
     });
   }
 
   #newProgress({ key, fingerprint, input }: Identified): Progress {
-    const { plan, inputFormat } = this.#site;
-    const { application, name: operation, keepMs } = plan.spec;
-    const progress = { application, operation, key, fingerprint, keepMs, finished: NO_PROGRESS };
-    if (!plan.isSaga && plan.steps.length === 1) return progress;
-    return { ...progress, isSaga: plan.isSaga || undefined, input: toText(inputFormat.write({ value: input }).stored) };
+    const { plan, inputFormat, blanks } = this.#site;
+    const keepsInput = plan.isSaga || plan.steps.length > 1;
+    const stored = keepsInput ? toText(inputFormat.write({ value: input }).stored) : undefined;
+    return { ...blanks.progress, key, fingerprint, input: stored };
   }
 
   async #meetRun(run: FoundRun, progress: Progress): Promise<RunFinding | Verdict> {
@@ -151,7 +147,7 @@ export class Claimant {
   }
 
   async #hold(progress: Progress, claim: RunWrite): Promise<RunFinding | Verdict> {
-    const lease = new Lease(this.#site.leases, this.#id, this.#onStoreFailing);
+    const lease = new Lease(this.#site.leases, this.#id, this.#asker);
     const input = this.#inputOf(progress);
     try {
       const found = await lease.write(claim);
@@ -182,16 +178,6 @@ export class Claimant {
     const { store, plan } = this.#site;
     await wakeParked(store.parking.queue, plan.spec.application, this.#id).catch(() => {});
   }
-
-  readonly #onStoreFailing = (cause: unknown, forMs: number): void => {
-    if (forMs < this.#asker.waitMs || this.#asker.isAnswered) return;
-    const error = new OncewardError(
-      'COMMIT_UNKNOWN',
-      `'${this.#site.plan.spec.name}' may have had its effect, but the store has not confirmed it: ${messageOf((cause as Error).cause ?? cause)}. This process keeps trying to write it down. Repeat the call with the same key.`,
-      cause,
-    );
-    this.#asker.answer({ status: 'failed', error, isStoreFault: true });
-  };
 
   #patienceMs(): number {
     this.#giveUpAt ??= performance.now() + this.#asker.waitMs;

@@ -14,10 +14,12 @@ import { Claimant } from './claimant.js';
 import { Leases } from './lease.js';
 import type { Plan } from './plan.js';
 import { recover } from './recovery.js';
-import { type Asker, look, type Site } from './site.js';
+import { type Asker, blanksOf, look, type Site } from './site.js';
+import { Turn } from './turn.js';
 
 /** Most keys are new, so a direct call tries to open its run without looking first. */
 const PRESUMED_NEW: RunFinding = { kind: 'nothing', horizon: 0 };
+const NO_COPIES: readonly QueuedCall[] = [];
 const MOST_LANES = 500;
 
 export interface RunHost {
@@ -45,7 +47,7 @@ export class RunEngine implements Engine {
     }
     const leases = new Leases(store.runs, spec.id, leaseMs, stopping);
     const inputFormat = new ResultFormat(spec.limits, undefined, 'The input');
-    this.#site = { plan, store, leases, inputFormat, reporter, stopping };
+    this.#site = { plan, store, blanks: blanksOf(plan), leases, inputFormat, reporter, stopping };
     this.#background = background;
     this.#waitlist = new Waitlist(spec.waitMs, () => this.#startReady());
     this.#laneHeads = new Batcher({
@@ -71,6 +73,11 @@ export class RunEngine implements Engine {
 
   #startReady(): void {
     while (this.#waitlist.readyCount > 0) {
+      const lone = this.#waitlist.takeLone();
+      if (lone) {
+        this.#start(lone, NO_COPIES);
+        continue;
+      }
       const group = this.#waitlist.take(1);
       let first: QueuedCall | undefined;
       for (const call of group) {
@@ -81,31 +88,25 @@ export class RunEngine implements Engine {
     }
   }
 
-  /** The rest of the group are its copies. */
   #start(call: QueuedCall, group: readonly QueuedCall[]): void {
-    const { id } = call.subject;
-    let isOver = false;
-    const asker = {
-      isAnswered: false,
-      waitMs: this.#site.plan.spec.waitMs,
-      answer: (verdict: Verdict): void => {
-        if (asker.isAnswered) return;
-        asker.isAnswered = true;
-        if (!isOver) this.#linger(id, pursuit);
-        for (const each of verdict.status === 'found' ? group : [call]) {
-          if (each.place === group) this.#waitlist.finish(each, verdict);
-        }
-        if (group.length > 1) this.#waitlist.putBack(group);
-        this.#startReady();
-      },
-    };
-    const isPlain = !call.delivery && !this.#lingering.has(id);
-    const pursuit = isPlain ? this.#claim(asker, call.subject, PRESUMED_NEW) : this.#lookFirst(asker, call);
-    void pursuit.then((verdict) => {
-      isOver = true;
-      asker.answer(verdict);
+    const turn = new Turn(this.#site.plan.spec, call, group, this.#onAnswer);
+    const isPlain = !call.delivery && !this.#lingering.has(call.subject.id);
+    turn.pursuit = isPlain ? this.#claim(turn, call.subject, PRESUMED_NEW) : this.#lookFirst(turn, call);
+    void turn.pursuit.then((verdict) => {
+      turn.pursuit = undefined;
+      turn.answer(verdict);
     });
   }
+
+  readonly #onAnswer = ({ call, group, pursuit }: Turn, verdict: Verdict): void => {
+    if (pursuit) this.#linger(call.subject.id, pursuit);
+    this.#waitlist.finish(call, verdict);
+    for (const copy of verdict.status === 'found' ? group : NO_COPIES) {
+      if (copy.place === group) this.#waitlist.finish(copy, verdict);
+    }
+    if (group.length > 1) this.#waitlist.putBack(group);
+    this.#startReady();
+  };
 
   #linger(id: Digest, pursuit: Promise<Verdict>): void {
     const work = this.#background.during(() => pursuit).then(() => this.#lingering.delete(id));

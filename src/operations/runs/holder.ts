@@ -86,15 +86,14 @@ export class Holder implements Errand {
     return found && this.#overtaken(found);
   }
 
-  async #call(action: ExternalAction): Promise<Ending> {
+  #call(action: ExternalAction): Promise<Ending> {
     const { progress } = this;
     if (progress.doubt && this.#isHeld(action)) return this.#stall(action, new Error('retryWithin has passed'), false);
     // The claim came too late for its caller, who has been told of a failure.
     if (this.#asker.isAnswered && !goesOnAlone(progress)) return this.#stall(action, new NoEffect(), false);
-    const report = await callOut(this, action, (cause) => this.#asker.answer(this.#unknown(action, cause)));
-    return await (report === 'not done'
-      ? this.#save({ ...progress, doubt: undefined })
-      : this.keep({ action, report }));
+    return callOut(this, action, (cause) => this.#asker.answer(this.#unknown(action, cause))).then((report) =>
+      report === 'not done' ? this.#save({ ...progress, doubt: undefined }) : this.keep({ action, report }),
+    );
   }
 
   async #transact(action: AtomicAction): Promise<Ending> {
@@ -119,10 +118,11 @@ export class Holder implements Errand {
     return this.#save(withFinished(this.progress, action.name, written.stored), news);
   }
 
-  async #save(progress: Progress, news?: News): Promise<Ending> {
+  #save(progress: Progress, news?: News): Promise<Ending> {
     const change = this.#changeFor(progress);
-    const found = await this.lease.write(change);
-    return found ? this.#overtaken(found, news) : this.#saved(progress, change);
+    return this.lease
+      .write(change)
+      .then((found) => (found ? this.#overtaken(found, news) : this.#saved(progress, change)));
   }
 
   #changeFor(progress: Progress): RunUpdate | RunFinish {
@@ -134,7 +134,7 @@ export class Holder implements Errand {
     }
     const { fingerprint, keepMs } = progress;
     const result = this.#resultOf(progress);
-    return { kind: 'finish', id, operation: plan.spec.id, expected, lapsedAt: null, fingerprint, result, keepMs };
+    return { ...this.#site.blanks.finish, id, expected, fingerprint, result, keepMs };
   }
 
   #update(progress: Progress, leaseMs: number, restMs: number | null): RunUpdate {

@@ -4,6 +4,7 @@ import { ChurnMap } from '../../core/churn-map.js';
 import type { Digest } from '../../core/digest.js';
 import { hasCode, OncewardError } from '../../core/errors.js';
 import type { RunFinding, RunFinish, RunReply, Runs, RunUpdate, RunWrite } from '../../core/runs.js';
+import type { Asker } from './site.js';
 
 const RENEWALS_PER_LEASE = 4;
 const FIRST_RETRY_MS = 10;
@@ -63,16 +64,16 @@ export class Lease {
   /** Told when the store shows that the lease has gone before its time. */
   onLost: (() => void) | undefined;
   readonly #leases: Leases;
-  readonly #onFailing: (error: unknown, forMs: number) => void;
+  readonly #asker: Pick<Asker, 'storeFails'>;
   /** On our own clock, counted from before the request, so that it never lasts longer here than in the store. */
   #endsAt = 0;
   #restMs: number | null = null;
   #isRenewing = false;
 
-  constructor(leases: Leases, id: Digest, onFailing: (error: unknown, forMs: number) => void) {
+  constructor(leases: Leases, id: Digest, asker: Pick<Asker, 'storeFails'>) {
     this.#leases = leases;
     this.id = id;
-    this.#onFailing = onFailing;
+    this.#asker = asker;
   }
 
   get leftMs(): number {
@@ -106,20 +107,35 @@ export class Lease {
    * Resolves with nothing if it was written, and else with what the key has instead. What a holder knows exists
    * nowhere else, so it tries for as long as the store fails. `unsure` is an earlier write that may have gone through.
    */
-  async write(change: RunWrite, unsure: RunWrite = change): Promise<RunFinding | undefined> {
+  write(change: RunWrite, unsure: RunWrite = change): Promise<RunFinding | undefined> {
+    const sentAt = performance.now();
+    const answer = this.#leases.runs.request(change);
+    const persist = (): Promise<RunFinding | undefined> => this.#persist(change, unsure, answer, sentAt);
+    return answer.then(
+      (reply) => (reply.kind === 'written' ? void this.wrote(change, sentAt, reply) : persist()),
+      persist,
+    );
+  }
+
+  async #persist(
+    change: RunWrite,
+    unsure: RunWrite,
+    first: Promise<RunReply>,
+    startedAt: number,
+  ): Promise<RunFinding | undefined> {
     const { runs, stopping } = this.#leases;
     const isClaim = change.kind === 'open' || change.lapsedAt !== null;
-    const startedAt = performance.now();
-    for (let tries = 1, sentAt = startedAt; ; tries++, sentAt = performance.now()) {
+    for (let tries = 1; ; tries++) {
       try {
-        const reply = await runs.request(change);
+        const sentAt = performance.now();
+        const reply = await (tries === 1 ? first : runs.request(change));
         if (reply.kind === 'written') return void this.wrote(change, sentAt, reply);
         const isLocked = !isClaim && reply.kind === 'run' && reply.stamp === change.expected;
         if (!isLocked) return this.#isResultOf(unsure, reply) ? await this.#adopt(unsure) : reply;
         throw new OncewardError('BUSY', 'A transaction that has not ended yet has this run locked.');
       } catch (error) {
         if (stopping.aborted || (isClaim && tries === 1 && !hasCode(error, 'COMMIT_UNKNOWN'))) throw error;
-        this.#onFailing(error, performance.now() - startedAt);
+        this.#asker.storeFails(error, performance.now() - startedAt);
       }
       await pause(backoffMs(tries, FIRST_RETRY_MS, LONGEST_RETRY_MS), stopping);
     }
@@ -127,10 +143,12 @@ export class Lease {
 
   /** Also for a write that went with a transaction's commit. That has no reply, and leaves the fence as it is. */
   wrote(change: RunWrite, sentAt: number, reply?: RunReply & { kind: 'written' }): void {
-    if (reply) [this.fence, this.storeTime] = [reply.fence, reply.now];
+    this.fence = reply?.fence ?? this.fence;
+    this.storeTime = reply?.now ?? this.storeTime;
     if (change.kind === 'open' || change.kind === 'update') {
       this.#extend(sentAt + (change.leaseMs ?? 0));
-      [this.stamp, this.#restMs] = [change.stamp, change.restMs];
+      this.stamp = change.stamp;
+      this.#restMs = change.restMs;
       if (change.leaseMs) this.#leases.keep(this);
       else this.end();
     } else {

@@ -8,7 +8,7 @@ const MOST_IN_HAND = 64;
 const LONGEST_POLL_MS = 1000;
 const SHORTEST_POLL_MS = 10;
 
-const NOBODY: Asker = { isAnswered: false, waitMs: 0, answer: () => {} };
+const NOBODY: Asker = { isAnswered: false, waitMs: 0, answer: () => {}, storeFails: () => {} };
 
 /** Finishes an operation's runs that nobody holds, until the site stops. Its timer does not keep the process alive. */
 export async function recover(site: Site): Promise<void> {

@@ -9,7 +9,7 @@ import { ANSWER_RUNS, LIST_RUNS, UPCOMING } from './runs-script.js';
 
 const LANES = 4;
 /** The server does nothing else while a script runs. */
-const MOST_REQUESTS = 128;
+const MOST_REQUESTS = 96;
 const ID_LENGTH = 32;
 
 export function redisRuns(client: Client, keys: Keys, inspector: Inspector): Runs {
@@ -29,14 +29,14 @@ export function redisRuns(client: Client, keys: Keys, inspector: Inspector): Run
     const order: number[] = [];
     byShard.forEach((indexes, shard) => {
       names.push(...(shardKeys[shard] as string[]));
-      let lines = '';
+      const lines: string[] = [];
       for (const index of indexes) {
         const request = requests[index] as RunRequest;
         names.push(keys.in(shard, request.id));
-        lines += toLine(request);
+        lines.push(toLine(request));
         order.push(index);
       }
-      args.push(lines);
+      args.push(lines.join(''));
     });
     let lines: string[];
     try {
