@@ -35,7 +35,7 @@ export interface Party {
 interface EventFields {
   /** A call or a delivery has its outcome. */
   outcome: CallEvent & { status: Outcome<unknown>['status'] };
-  /** A call or a delivery failed, and nothing was recorded. */
+  /** A call or a delivery failed, and has no outcome yet. */
   failure: CallEvent & { error: unknown };
   /** A message is in the store, and will run again by itself. */
   deferred: MessageEvent & { retryInMs: number | undefined };

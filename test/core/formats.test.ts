@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { version } from 'onceward';
+import { Rejection, version } from 'onceward';
 import { expect, test } from 'vitest';
 import { setUp, sqliteHarness } from '../support/databases.js';
 import { mailbox } from '../support/mailbox.js';
@@ -61,4 +61,31 @@ test('a parked message is stored as documented', async () => {
     detail: { operation: 'book', key: ['a'], orderBy: ['acct'], error: { name: 'string', message: 'text' } },
     body: Buffer.from('{"id":"a"}'),
   });
+});
+
+test('a run and its idempotency keys are stored as documented', async () => {
+  const { once, outside } = await setUp(sqliteHarness);
+  const keys = [];
+  const call = (_, { idempotencyKey }) => keys.push(idempotencyKey);
+  await once.external('mail', { key: () => 7, whenUnknown: 'hold', call })();
+  const undo = { whenUnknown: 'hold', call: (...args) => call(...args) && Promise.reject('text') };
+  const ship = { handle: () => Promise.reject(new Rejection('no')) };
+  const steps = (first) => first.external('pay', { whenUnknown: 'hold', call, undo }).atomic('ship', ship);
+  await once.saga('buy', { key: () => 7, keep: 5, steps }).attempt(1);
+
+  const id = sha('4:shop3:buy1:7');
+  const uuid = (hex) => hex.replace(/(.{8})(.{4}).(.{3}).(.{3})/, '$1-$2-4$3-8$4-');
+  expect(keys).toEqual([sha('4:shop4:mail1:7'), sha(`32:${id}3:pay`), sha(`32:${id}8:undo pay`)].map(uuid));
+  const [run] = await outside('select * from onceward_runs');
+  expect([run.id, JSON.parse(run.progress)]).toEqual([
+    id,
+    {
+      ...{ application: 'shop', operation: 'buy', key: ['7'], fingerprint: sha('n1;'), keepMs: 5, isSaga: true },
+      input: 'v[1]',
+      finished: [['pay', 'v[2]']],
+      rejection: 'r[[1,-1],"no"]',
+      doubt: { action: 'undo pay', since: expect.any(Number) },
+      trouble: { failures: 1, action: 'undo pay', error: { name: 'string', message: 'text' } },
+    },
+  ]);
 });

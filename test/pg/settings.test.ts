@@ -4,6 +4,7 @@ import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { effectsSuite } from '../conformance/effects.js';
 import { parkingSuite } from '../conformance/parking.js';
+import { recordSuite } from '../conformance/record.js';
 import { retentionSuite } from '../conformance/retention.js';
 import { schemaSuite } from '../conformance/schema.js';
 import { transactionsSuite } from '../conformance/transactions.js';
@@ -22,14 +23,15 @@ describe('a database in UTC+9, at REPEATABLE READ, with old-style strings and by
   schemaSuite(harness);
   effectsSuite(harness, 'single');
   retentionSuite(harness);
-  parkingSuite(harness);
+  recordSuite(harness);
+  parkingSuite(harness, 'single');
 });
 
 describe('a pool in pipeline mode, with type parsers of its own', () => {
   const getTypeParser = (oid) => (oid === pg.types.builtins.INT8 ? BigInt : pg.types.getTypeParser(oid));
   const harness = pgHarness({ pool: { pipeline: true, types: { getTypeParser } } });
   transactionsSuite(harness, 'single');
-  parkingSuite(harness);
+  parkingSuite(harness, 'single');
 });
 
 function application(pool, options?) {
@@ -45,6 +47,7 @@ test('the schema option takes any name, and migrate creates it', async () => {
   const op = once.atomic('op', { key: (id) => id, handle: () => 'value' });
   await (await once.consume(['"a"', '"a"', '{'], op)).done;
   expect([await op('a'), (await once.admin.parked.list()).items.length]).toEqual(['value', 1]);
+  expect(await once.external('mail', { key: (id) => id, whenUnknown: 'hold', call: () => 'sent' })('a')).toBe('sent');
   const { rows } = await pool.query("select distinct schemaname from pg_tables where tablename like 'onceward%'");
   expect(rows).toEqual([{ schemaname: `Odd "name"; it's ?` }]);
 });

@@ -37,3 +37,11 @@ test('the read-model example waits out its gap, and ends in order', async () => 
   expect(output).toContain(' gap: 2 events of bolt wait for revision 2\n');
   expect(output).toContain(`arrives:\n${final}Everything arrives again:\n${final}6 repeats were dropped.`);
 });
+
+test('the checkout example charges once through a time-out, and refunds what it cannot ship', async () => {
+  const output = await runExample('checkout', {});
+  expect(output).toContain('order-1: applied pay_1\norder-1: replayed pay_1\n');
+  expect(output).toMatch(/order-2: no answer.*\norder-2: applied pay_2\n/);
+  expect(output).toContain('order-3: rejected no_courier\norder-4: rejected card_declined\norder-5: rejected sold_out');
+  expect(output).toContain('payments: 4000 4000 4000 -4000\nshipped: order-1 order-2\nlamps left: 1\n');
+});

@@ -1,10 +1,12 @@
 import { NoEffect, OncewardError, Rejection } from '../../core/errors.js';
 import { snapshot } from '../../core/snapshot.js';
 import type { Result } from '../../core/values.js';
+import type { Verdict } from '../call.js';
 import { CallSignal } from './call-signal.js';
 import type { Lease } from './lease.js';
 import { type CallContext, type ExternalAction, type Plan, valuesOf } from './plan.js';
 import { idempotencyKeyOf, type Progress } from './progress.js';
+import type { Asker } from './site.js';
 
 /** What came of an action. `leavesDoubt`: a call was made, and may have had its effect. */
 export type Report = Result | { error: unknown; leavesDoubt: boolean };
@@ -42,18 +44,19 @@ class Context implements CallContext {
 export async function callOut(
   { plan, lease, progress, input }: Errand,
   action: ExternalAction,
-  onTimeout: (cause: OncewardError) => void,
+  asker: Asker,
+  unknown: (cause: OncewardError) => Verdict,
 ): Promise<Report | 'not done'> {
   const { call, whenUnknown, timeoutMs, mayReject } = action;
   const ask = progress.doubt && typeof whenUnknown === 'function' ? whenUnknown : undefined;
   const signal = new CallSignal(lease);
   // The lease is kept until the call returns: one that ignores its signal is still on its way.
-  const timer =
+  let timer =
     timeoutMs &&
     setTimeout(() => {
       const cause = new OncewardError('TIMEOUT', `It was not done after ${timeoutMs} ms`);
       signal.abort(cause);
-      onTimeout(cause);
+      timer = setTimeout(() => asker.answer(unknown(cause)), asker.waitMs);
     }, timeoutMs);
   try {
     const context = new Context(idempotencyKeyOf(lease.id, progress, action.name), lease.fence, signal);

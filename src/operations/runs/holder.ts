@@ -91,7 +91,7 @@ export class Holder implements Errand {
     if (progress.doubt && this.#isHeld(action)) return this.#stall(action, new Error('retryWithin has passed'), false);
     // The claim came too late for its caller, who has been told of a failure.
     if (this.#asker.isAnswered && !goesOnAlone(progress)) return this.#stall(action, new NoEffect(), false);
-    return callOut(this, action, (cause) => this.#asker.answer(this.#unknown(action, cause))).then((report) =>
+    return callOut(this, action, this.#asker, (cause) => this.#unknown(action, cause)).then((report) =>
       report === 'not done' ? this.#save({ ...progress, doubt: undefined }) : this.keep({ action, report }),
     );
   }

@@ -27,7 +27,7 @@ export interface CallDefinition<Input, Value, Context = CallContext> {
   retryWithin?: Duration | undefined;
   /** With a function: how long a call can still be on its way after its holder has gone. Default: one lease. */
   settle?: Duration | undefined;
-  /** When `signal` aborts and the outcome counts as unknown. Default: never, since giving up is what leaves doubt. */
+  /** When `signal` aborts. Default: never, since giving up is what leaves doubt. */
   timeout?: Duration | undefined;
 }
 
