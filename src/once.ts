@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { createAdmin } from './admin/admin.js';
 import { Cleanup } from './admin/cleanup.js';
 import type { AnyOperation, Consumable, ExternalOnce, Once, OnceOptions, Router } from './api.js';
@@ -11,20 +10,16 @@ import { checkedTopic } from './core/emit.js';
 import { OncewardError } from './core/errors.js';
 import { resolveLimits } from './core/limits.js';
 import { checkedName, durationMs, invalidOption } from './core/options.js';
-import type { Outcome } from './core/outcome.js';
 import { Reporter } from './core/reporter.js';
 import type { Source } from './core/source.js';
 import { type LeaseStore, requireTransactions, type Store } from './core/store.js';
 import { noTransactions } from './core/store-faults.js';
-import { Tally } from './core/tally.js';
-import type { Engine } from './operations/call.js';
-import { type AtomicSpec, resolveTiming, type Spec, toAtomicSpec } from './operations/definition.js';
-import { type CallOptions, Dispatcher, type Operation, valueOrThrow } from './operations/dispatcher.js';
-import { RunEngine } from './operations/runs/engine.js';
+import { INTERNALS, type Internals, widened } from './internals.js';
+import { resolveTiming } from './operations/definition.js';
+import type { Dispatcher, Operation } from './operations/dispatcher.js';
+import { closedError, Registry } from './operations/registry.js';
 import { externalPlan } from './operations/runs/external.js';
-import type { Plan } from './operations/runs/plan.js';
 import { sagaPlan } from './operations/runs/saga.js';
-import { Scheduler } from './operations/scheduler.js';
 import { plainTransaction } from './operations/transaction.js';
 import { emitInto, PUBLISH_OPERATION, publishDefinition, toPublication } from './outbox/publish.js';
 import { startRelay } from './outbox/relay.js';
@@ -53,69 +48,50 @@ export function createOnce(options: OnceOptions<LeaseStore>): Once<unknown> | Ex
   if (cleanupEvery !== false) cleanup.schedule(durationMs('cleanup', cleanupEvery));
   const detach = store.attach((error) => reporter.disconnected({ from: 'store', error }));
 
+  const registry = new Registry(store, reporter);
+  const { run } = registry;
   const names = new Set<string>();
-  const dispatchers = new WeakMap<object, Dispatcher>();
   const host = { application, store, limits, reporter, solitude };
-  const services = new Set<Promise<Service>>();
   const defaults = { name: application, limits, timing: options };
-  const inProgress = new Tally();
-  const background = new Tally();
-  const stopper = new AbortController();
-  setMaxListeners(0, stopper.signal);
+  const services = new Set<Promise<Service>>();
   let closing: Promise<void> | undefined;
-  let isClosed = false;
 
-  const closedError = (): OncewardError =>
-    new OncewardError('CLOSED', 'once.close() has been called. Create a new one.');
-
-  function run<T>(work: () => Promise<T>): Promise<T> {
-    return isClosed ? Promise.reject(closedError()) : inProgress.during(work);
-  }
-
-  function define(spec: Spec, startEngine: () => Engine): Operation<unknown, unknown, unknown> {
-    if (names.has(spec.name)) {
-      throw new OncewardError(
-        'DUPLICATE_OPERATION',
-        `'${spec.name}' is defined twice. The two would share their keys.`,
-      );
+  function named<T>(name: string, define: () => unknown): T {
+    if (names.has(name)) {
+      throw new OncewardError('DUPLICATE_OPERATION', `'${name}' is defined twice. The two would share their keys.`);
     }
-    const dispatcher = new Dispatcher(spec, startEngine());
-    names.add(spec.name);
-    const caller =
-      <T>(present: (outcome: Outcome<unknown>) => T) =>
-      (input: unknown, callOptions?: CallOptions<unknown>): Promise<T> => {
-        const call = (): Promise<T> => dispatcher.call(input, callOptions, present);
-        // A transaction that is still open when we close may finish what it began.
-        return callOptions?.tx === undefined ? run(call) : inProgress.during(call);
-      };
-    const operation = Object.assign(
-      caller((outcome) => valueOrThrow(spec, outcome)),
-      { attempt: caller((outcome) => outcome) },
+    const operation = define();
+    names.add(name);
+    return operation as T;
+  }
+
+  const atomic = <T>(name: string, definition: object): T =>
+    named(name, () => registry.atomic(defaults, name, definition));
+
+  const transaction: Internals['transaction'] = (timing, work) =>
+    run(() =>
+      plainTransaction(
+        requireTransactions(store, 'transaction()'),
+        host,
+        resolveTiming(timing, options).timeoutMs,
+        work,
+      ),
     );
-    dispatchers.set(operation, dispatcher);
-    return Object.defineProperty(operation, 'name', { value: spec.name });
-  }
 
-  function defineAtomic(name: string, definition: object): Operation<unknown, unknown, unknown> {
-    const transactional = requireTransactions(store, 'atomic()');
-    const spec = toAtomicSpec(defaults, name, definition as AtomicSpec['definition']);
-    return define(spec, () => new Scheduler(spec, transactional));
-  }
-
-  const defineRun = (plan: Plan): Operation<unknown, unknown, unknown> =>
-    define(plan.spec, () => new RunEngine(plan, { store, reporter, stopping: stopper.signal, background }));
-
-  function dispatcherOf(operation: AnyOperation): Dispatcher {
-    const dispatcher = dispatchers.get(operation);
-    if (dispatcher) return dispatcher;
-    throw invalidOption("A consumer's operation", 'defined on the same createOnce', operation);
-  }
+  const wide = { ...defaults, limits: widened(limits) };
+  const internals: Internals = {
+    limits,
+    reporter,
+    transaction,
+    atomic: (name, definition) => registry.atomic(wide, name, definition) as never,
+    external: (name, definition) => registry.planned(externalPlan(wide, name, definition as never)) as never,
+  };
 
   function toTarget(target: AnyOperation | Router<never>): Target {
-    if (typeof target !== 'function' || 'attempt' in target) return dispatcherOf(target as AnyOperation);
+    if (typeof target !== 'function' || 'attempt' in target) return registry.dispatcherOf(target as AnyOperation);
     return (message, delivery) => {
       const picked = target(message as never, delivery);
-      return picked ? dispatcherOf(picked) : undefined;
+      return picked ? registry.dispatcherOf(picked) : undefined;
     };
   }
 
@@ -138,14 +114,12 @@ export function createOnce(options: OnceOptions<LeaseStore>): Once<unknown> | Ex
       return startConsumer(host, toSource(from, target, consumeOptions), target, consumeOptions);
     });
 
-  const publish = 'transact' in store ? defineAtomic(PUBLISH_OPERATION, publishDefinition) : undefined;
+  const publish: Operation<unknown, string> | undefined =
+    'transact' in store ? atomic(PUBLISH_OPERATION, publishDefinition) : undefined;
 
   async function close(): Promise<void> {
     await Promise.allSettled([...services].map(async (starting) => (await starting).stop()));
-    isClosed = true;
-    await Promise.all([cleanup.stop(), inProgress.atMost(0)]);
-    stopper.abort();
-    await background.atMost(0);
+    await Promise.all([cleanup.stop(), registry.close()]);
     await detach();
   }
 
@@ -154,19 +128,17 @@ export function createOnce(options: OnceOptions<LeaseStore>): Once<unknown> | Ex
     admin: createAdmin(host, cleanup, run),
     migrate: () => run(() => store.schema.migrate()),
     migrationSql: ({ from = 0 } = {}) => store.schema.sql(from),
-    atomic: (name: string, definition: object) => defineAtomic(name, definition) as never,
-    external: (name, definition) => defineRun(externalPlan(defaults, name, definition as never)) as never,
-    saga: (name, definition) => defineRun(sagaPlan(defaults, name, definition as never)) as never,
-    transaction: (work, timing = {}) =>
-      run(() =>
-        plainTransaction(requireTransactions(store, 'transaction()'), resolveTiming(timing, options).timeoutMs, work),
-      ),
+    atomic,
+    external: (name, definition) =>
+      named(name, () => registry.planned(externalPlan(defaults, name, definition as never))),
+    saga: (name, definition) => named(name, () => registry.planned(sagaPlan(defaults, name, definition as never))),
+    transaction: (work, timing = {}) => transaction(timing, ({ tx }) => work(tx)),
     consume,
     emit: (tx, ...message) =>
-      inProgress.during(() => emitInto(requireTransactions(store, 'emit()'), host, tx, ...message)),
+      registry.inProgress.during(() => emitInto(requireTransactions(store, 'emit()'), host, tx, ...message)),
     async publish(topic, payload, publishOptions) {
       if (!publish) throw noTransactions('publish()');
-      return (await publish(toPublication(host, checkedTopic(topic), payload, publishOptions))) as string;
+      return publish(toPublication(host, checkedTopic(topic), payload, publishOptions));
     },
     relay: (sink, relayOptions = {}) =>
       serve(async () => startRelay({ ...host, store: requireTransactions(store, 'relay()') }, sink, relayOptions)),
@@ -175,7 +147,7 @@ export function createOnce(options: OnceOptions<LeaseStore>): Once<unknown> | Ex
       return closing;
     },
   };
-  return once;
+  return Object.defineProperty(once, INTERNALS, { value: internals });
 }
 
 function toSource(from: Consumable, target: Target, { name }: ConsumeOptions): Source {

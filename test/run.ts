@@ -13,6 +13,8 @@ const SUITES: Record<string, { needs: ServerName[]; startsItsOwn?: true; onReque
   pg: { needs: ['postgres'] },
   pgbouncer: { needs: ['postgres', 'pgbouncer'] },
   redis: { needs: ['valkey', 'redis7'] },
+  http: { needs: ['postgres', 'valkey'] },
+  browser: { needs: ['chromium'] },
   rabbitmq: { needs: ['rabbitmq'] },
   examples: { needs: ['postgres', 'rabbitmq'] },
   crash: { needs: ['postgres', 'rabbitmq'], startsItsOwn: true },
@@ -41,7 +43,7 @@ const [postgres, rabbit, redis, cluster] = await Promise.all([
   shared.has('postgres') ? startPostgres() : undefined,
   shared.has('rabbitmq') ? startRabbit() : undefined,
   shared.has('valkey') ? startRedis() : undefined,
-  shared.has('valkey') ? startCluster() : undefined,
+  suites.includes('redis') ? startCluster() : undefined,
 ]);
 const pgbouncer = postgres && shared.has('pgbouncer') ? await startPgBouncer(postgres.url) : undefined;
 

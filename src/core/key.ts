@@ -11,7 +11,7 @@ export type Key = KeyPart | readonly KeyPart[];
 /** What a `key` function may return, such as an optional header. A missing part is refused at run time. */
 export type MaybeKey = KeyPart | undefined | readonly (KeyPart | undefined)[];
 
-export function keyParts(what: 'key' | 'orderBy value' | 'entity', key: unknown, limits: Limits): string[] {
+export function keyParts(what: 'key' | 'orderBy value' | 'entity' | 'caller', key: unknown, limits: Limits): string[] {
   const given: readonly unknown[] = Array.isArray(key) ? key : [key];
   if (given.length === 0) throw invalidKey(`The ${what} has no parts`);
   const parts: string[] = [];

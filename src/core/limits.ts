@@ -4,11 +4,13 @@ import { positiveInteger } from './options.js';
 export interface Limits {
   /** All the parts of a key or an `orderBy` value together, in UTF-8. Default: 1 KiB. */
   keyBytes: number;
-  /** A message's body, or the content of a direct call's input. Default: 16 MiB. */
+  /** An idempotency key over HTTP, in characters. Default: 255. */
+  httpKeyLength: number;
+  /** A message's or a request's body, or the content of a direct call's input. Default: 16 MiB. */
   inputBytes: number;
   /** Levels of nesting in an input. Default: 256. */
   inputDepth: number;
-  /** A stored value or `Rejection`, once encoded. Default: 4 MiB. */
+  /** A stored value or `Rejection`, once encoded, or a response's body. Default: 4 MiB. */
   valueBytes: number;
 }
 
@@ -17,6 +19,7 @@ const MIB = 1024 * 1024;
 export function resolveLimits(given: Partial<Limits> = {}): Limits {
   return {
     keyBytes: positiveInteger('limits.keyBytes', given.keyBytes ?? 1024, MIB),
+    httpKeyLength: positiveInteger('limits.httpKeyLength', given.httpKeyLength ?? 255, MIB),
     inputBytes: positiveInteger('limits.inputBytes', given.inputBytes ?? 16 * MIB, 128 * MIB),
     inputDepth: positiveInteger('limits.inputDepth', given.inputDepth ?? 256, 1024),
     valueBytes: positiveInteger('limits.valueBytes', given.valueBytes ?? 4 * MIB, 128 * MIB),

@@ -86,6 +86,10 @@ export class Reporter {
     this.#log('warn', { operation, error: describe(error) }, 'cannot look for abandoned runs, and will try again');
   }
 
+  requestFailed(error: unknown): void {
+    this.#log('error', { error: kindOf(error) }, 'a request could not be settled; see the failure event');
+  }
+
   sourceFailed(consumer: string, error: unknown): void {
     this.#log('error', { consumer, error: kindOf(error) }, 'the source failed; see consumer.done');
   }

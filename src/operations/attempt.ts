@@ -136,7 +136,8 @@ export class Attempt<C extends Call> {
     const { index, same } = this.#spec.guard as IndexGuard<unknown, unknown>;
     this.#handlers.running = call;
     if (!(await transaction.isFromIndex(violation, index))) throw thrown;
-    const isSame = await transaction.lend((tx) => same(snapshot(call.subject.input), { tx }));
+    const { scope, input } = call.subject;
+    const isSame = await transaction.lend((tx) => scope.runInAsyncScope(() => same(snapshot(input), { tx })));
     // Nothing but `true` drops an input: a `same` that returns a query's result would always be truthy.
     this.#turnedAway.set(
       call,

@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { Emit } from '../core/emit.js';
 import { OncewardError } from '../core/errors.js';
@@ -72,6 +73,8 @@ export interface Spec extends TimingMs {
   readonly limits: Limits;
   readonly format: ResultFormat;
   readonly guard: GuardParts<unknown> | undefined;
+  /** The asynchronous context of its definition, for work that is no one caller's. */
+  readonly scope: AsyncResource;
   readonly definition: Identity<unknown, unknown, unknown, unknown>;
 }
 
@@ -136,6 +139,7 @@ export function toSpec(
     limits: application.limits,
     format: toFormat(application.limits, codec),
     guard: undefined,
+    scope: new AsyncResource('onceward'),
     definition: { ...definition },
   };
 }

@@ -25,7 +25,7 @@ export class Handlers<C extends Call> {
     for (const call of definition.handle ? calls : []) {
       this.running = call;
       const value = await lendTo(this.#spec, transaction, (context) =>
-        definition.handle?.(snapshot(call.subject.input), context),
+        call.subject.scope.runInAsyncScope(() => definition.handle?.(snapshot(call.subject.input), context)),
       );
       this.written.set(call.subject.id, format.write({ value }));
     }
@@ -37,7 +37,7 @@ export class Handlers<C extends Call> {
     if (calls.length === 1) this.running = calls[0];
     const inputs = calls.map((call) => snapshot(call.subject.input));
     const values: unknown = await lendTo(this.#spec, transaction, (context) =>
-      definition.handleBatch?.(inputs, context),
+      this.#spec.scope.runInAsyncScope(() => definition.handleBatch?.(inputs, context)),
     );
     if (values !== undefined && !(Array.isArray(values) && values.length === calls.length)) {
       throw new OncewardError(
@@ -53,7 +53,7 @@ export class Handlers<C extends Call> {
 }
 
 export function lendTo<T>(
-  spec: Spec,
+  spec: Pick<Spec, 'application' | 'limits'>,
   transaction: Transaction<unknown>,
   handler: (context: HandlerContext<unknown>) => T,
 ): Promise<Awaited<T>> {

@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { type Digest, digest, joinParts } from '../core/digest.js';
@@ -20,6 +21,8 @@ export interface Identified {
   readonly gate: Gate | undefined;
   readonly orderBy: readonly string[] | undefined;
   readonly fingerprint: Digest | null;
+  /** The caller's asynchronous context. A handler starts when a connection is free, in that of some other call. */
+  readonly scope: AsyncResource;
   /** Never handed out: each try of the handler gets a copy. */
   readonly input: unknown;
 }
@@ -28,6 +31,7 @@ const ISSUES_SHOWN = 5;
 
 export function identify(spec: Spec, given: unknown, envelope: Envelope, key?: Key): MaybePromise<Identified> {
   const { definition, limits } = spec;
+  const scope = new AsyncResource('onceward');
   const raw = snapshot(given, new InputBudget(limits));
   const pick = definition.fingerprint;
   const whole = pick === undefined ? fingerprint(raw, limits) : null;
@@ -47,6 +51,7 @@ export function identify(spec: Spec, given: unknown, envelope: Envelope, key?: K
       orderBy: order === undefined ? undefined : keyParts('orderBy value', order, limits),
       fingerprint: print,
       gate,
+      scope,
       input,
     };
   });

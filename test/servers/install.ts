@@ -4,7 +4,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { unprivileged } from './process.js';
 
-export type ServerName = 'postgres' | 'rabbitmq' | 'pgbouncer' | 'valkey' | 'redis7';
+export type ServerName = 'postgres' | 'rabbitmq' | 'pgbouncer' | 'valkey' | 'redis7' | 'chromium';
 
 interface Recipe {
   program: string;
@@ -44,6 +44,11 @@ export const RECIPES: Record<ServerName, Recipe> = {
     conda: 'redis-server=7.0',
     systemFolders: () => [],
     howToGet: `${MICROMAMBA}; or install Redis 7`,
+  },
+  chromium: {
+    program: 'chromium',
+    systemFolders: () => [],
+    howToGet: 'install it with `apt-get install chromium`, or put a link named `chromium` on PATH',
   },
   pgbouncer: {
     program: 'pgbouncer',

@@ -1,3 +1,4 @@
+import type { AsyncResource } from 'node:async_hooks';
 import { NoEffect, OncewardError, Rejection } from '../../core/errors.js';
 import { snapshot } from '../../core/snapshot.js';
 import type { Result } from '../../core/values.js';
@@ -16,6 +17,7 @@ export interface Errand {
   readonly lease: Lease;
   readonly progress: Progress;
   readonly input: unknown;
+  readonly scope: AsyncResource;
 }
 
 /** `signal` is an own property, so that it survives a spread. A getter in a literal would keep all that it sees old. */
@@ -42,7 +44,7 @@ class Context implements CallContext {
 
 /** Makes the call, or asks the other system about an earlier one. Never rejects. */
 export async function callOut(
-  { plan, lease, progress, input }: Errand,
+  { plan, lease, progress, input, scope }: Errand,
   action: ExternalAction,
   asker: Asker,
   unknown: (cause: OncewardError) => Verdict,
@@ -61,8 +63,8 @@ export async function callOut(
   try {
     const context = new Context(idempotencyKeyOf(lease.id, progress, action.name), lease.fence, signal);
     if (plan.isSaga) Object.assign(context, { values: valuesOf(plan, progress) });
-    if (!ask) return { value: await call(snapshot(input), context) };
-    const answer = await ask(snapshot(input), context);
+    if (!ask) return { value: await scope.runInAsyncScope(call, undefined, snapshot(input), context) };
+    const answer = await scope.runInAsyncScope(ask, undefined, snapshot(input), context);
     // Anything but a plain yes or no leaves the doubt: a forgotten `return` must not pass for "not done".
     if (answer?.done === true) return { value: answer.value };
     if (answer?.done === false) return 'not done';

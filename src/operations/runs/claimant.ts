@@ -152,7 +152,8 @@ export class Claimant {
     try {
       const found = await lease.write(claim);
       if (found) return found;
-      const holder = new Holder(this.#site, this.#asker, lease, progress, input);
+      const { scope } = this.#subject ?? this.#site.plan.spec;
+      const holder = new Holder(this.#site, this.#asker, lease, progress, input, scope);
       let ending = this.#news && (await holder.keep(this.#news));
       while (!ending) ending = await holder.step();
       if (ending.status === 'overtaken') {

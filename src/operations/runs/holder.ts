@@ -1,3 +1,4 @@
+import type { AsyncResource } from 'node:async_hooks';
 import { setTimeout } from 'node:timers/promises';
 import { NoEffect, summarize } from '../../core/errors.js';
 import type { RunFinding, RunFinish, RunUpdate } from '../../core/runs.js';
@@ -51,6 +52,7 @@ export class Holder implements Errand {
   readonly plan: Plan;
   readonly lease: Lease;
   readonly input: unknown;
+  readonly scope: AsyncResource;
   /** Its `doubt` is an earlier attempt's. That about the call which comes next is only in the store. */
   progress: Progress;
   readonly #site: Site;
@@ -61,10 +63,11 @@ export class Holder implements Errand {
   #latest: Written | undefined;
   #failingSince: number | undefined;
 
-  constructor(site: Site, asker: Asker, lease: Lease, progress: Progress, input: unknown) {
+  constructor(site: Site, asker: Asker, lease: Lease, progress: Progress, input: unknown, scope: AsyncResource) {
     this.plan = site.plan;
     this.lease = lease;
     this.input = input;
+    this.scope = scope;
     this.progress = progress;
     this.#site = site;
     this.#asker = asker;

@@ -18,7 +18,7 @@ export interface Committed {
 /** Runs an atomic action, and commits the run's progress with its writes. A finding means that the run is another's. */
 export async function transactStep(
   site: Site,
-  { plan, lease, progress, input }: Errand,
+  { plan, lease, progress, input, scope }: Errand,
   action: AtomicAction,
   changeFor: (progress: Progress) => Committed['change'],
 ): Promise<Committed | Report | RunFinding> {
@@ -30,7 +30,7 @@ export async function transactStep(
       if (!(await transaction.lockRun(lease.id, lease.stamp))) return NO_CLOSING;
       const values = valuesOf(plan, progress);
       const value = await lendTo(plan.spec, transaction, (context) =>
-        action.handle(snapshot(input), { ...context, values }),
+        scope.runInAsyncScope(() => action.handle(snapshot(input), { ...context, values })),
       );
       const next = withFinished(progress, action.name, action.format.write({ value }).stored);
       closing = { progress: next, change: changeFor(next), sentAt: performance.now() };

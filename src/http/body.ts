@@ -1,0 +1,37 @@
+import { MIMEType } from 'node:util';
+import { digest } from '../core/digest.js';
+import { OncewardError } from '../core/errors.js';
+import { decodeJson } from '../core/json.js';
+
+/** The bytes where they are to be had, and otherwise what a parser has made of them. */
+export type Body = { bytes: Buffer; type: string | undefined } | { bytes?: undefined; parsed: unknown };
+
+const JSON_TYPE = /^[^;]*[/+]json\s*(?:;|$)/i;
+const MULTIPART = /^\s*multipart\//i;
+
+export const isMultipart = (type: string | undefined): boolean => MULTIPART.test(type ?? '');
+
+export const bodyIsGone = (): OncewardError =>
+  new OncewardError(
+    'INVALID_INPUT',
+    "The request's body was read before the idempotency guard, and is not to be found, so a repeat could not be told from another request. Put the guard first, or give it a `fingerprint`.",
+  );
+
+/** Stored format: what is fingerprinted of a body. JSON gives the same whether or not a parser has had it. */
+export function contentOf(body: Body): unknown[] {
+  if (!body.bytes) return ['value', body.parsed];
+  const { bytes, type = '' } = body;
+  if (bytes.byteLength === 0) return [];
+  try {
+    if (JSON_TYPE.test(type)) return ['value', decodeJson(bytes)];
+    const boundary = isMultipart(type) && new MIMEType(type).params.get('boundary');
+    if (boundary) return ['parts', ...partDigests(bytes, boundary)];
+  } catch {
+    // It is not what its type says, or is compressed. Refusing it is for the application.
+  }
+  return ['bytes', type.split(';')[0]?.trim().toLowerCase(), digest(bytes)];
+}
+
+function partDigests(bytes: Buffer, boundary: string): string[] {
+  return `\r\n${bytes.toString('latin1')}`.split(`\r\n--${boundary}`).map(digest);
+}

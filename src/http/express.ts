@@ -1,0 +1,61 @@
+import type { Request, RequestHandler } from 'express';
+import type { ExternalOnce } from '../api.js';
+import { NodeExchange } from './node/exchange.js';
+import type { IdempotencyContext, IdempotencyOptions } from './options.js';
+import { Protocol } from './protocol.js';
+
+declare global {
+  namespace Express {
+    interface Request {
+      /** On a request that the idempotency middleware has let through. */
+      idempotency: IdempotencyContext;
+    }
+  }
+}
+
+const EXCHANGE = Symbol.for('onceward.exchange');
+const WATCHED = Symbol.for('onceward.watched');
+
+type Guarded = Request & { [EXCHANGE]?: NodeExchange<Request> };
+type ErrorStep = (this: unknown, error: unknown, request: Guarded, ...rest: unknown[]) => unknown;
+
+/** Middleware for Express 4 and 5, before or after the body parser. The handler finds its context in `req.idempotency`. */
+// biome-ignore lint/suspicious/noExplicitAny: it fits a route with any parameters
+export function idempotency<Tx>(once: ExternalOnce<Tx>, options: IdempotencyOptions<Request, Tx>): RequestHandler<any> {
+  const protocol = new Protocol(once, options as IdempotencyOptions<Request>);
+
+  const guard: RequestHandler = (request: Guarded, response, next) => {
+    const isOwnRoute = (): boolean => request.route?.stack.some(({ handle }: { handle: unknown }) => handle === guard);
+    if (!protocol.guards(request, request.method, isOwnRoute)) return next();
+    const exchange = new NodeExchange<Request>({
+      request,
+      incoming: request,
+      response,
+      proceed(context) {
+        watchErrors(request);
+        request[EXCHANGE] = exchange;
+        request.idempotency = context as IdempotencyContext;
+        next();
+      },
+    });
+    exchange.serve(protocol).catch((error: unknown) => exchange.hasProceeded || next(error));
+  };
+  return guard;
+}
+
+/**
+ * Express tells middleware nothing of a throw further on, and an error handler may answer one with a redirect or a
+ * page, which would commit half of the writes. Every error handler is called through this method of the router's layers.
+ */
+function watchErrors({ app }: Request): void {
+  const { stack } = (app as { _router?: Request['app']['router'] })._router ?? app.router;
+  const layer = Object.getPrototypeOf(stack[0]);
+  if (layer[WATCHED]) return;
+  const name = 'handleError' in layer ? 'handleError' : 'handle_error';
+  const own: ErrorStep = layer[name];
+  const watching: ErrorStep = function (error, request, ...rest) {
+    request[EXCHANGE]?.noteThrow(error);
+    return own.call(this, error, request, ...rest);
+  };
+  Object.assign(layer, { [name]: watching, [WATCHED]: true });
+}

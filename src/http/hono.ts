@@ -1,0 +1,47 @@
+import type { Context, Env, MiddlewareHandler } from 'hono';
+import type { ExternalOnce } from '../api.js';
+import type { Body } from './body.js';
+import type { ContextOf, IdempotencyOptions } from './options.js';
+import { Protocol } from './protocol.js';
+import { headersOf, readWebBody, targetOf, toHandled, toResponse } from './web.js';
+
+/** Middleware. The handler finds its context in `c.var.idempotency`. */
+// biome-ignore lint/suspicious/noExplicitAny: as in Hono's own middleware, so that `caller` can read any variable
+export function idempotency<Tx, Effects extends 'atomic' | 'external', E extends Env = any>(
+  once: ExternalOnce<Tx>,
+  options: IdempotencyOptions<Context<E>, Tx> & { effects: Effects },
+): MiddlewareHandler<{ Variables: { idempotency: ContextOf<Effects, Tx> } }> {
+  const protocol = new Protocol(once, options as IdempotencyOptions<Context>);
+
+  return async (c: Context, next) => {
+    const { req } = c;
+    if (!protocol.guards(c, req.method, () => req.matchedRoutes[req.routeIndex]?.method === req.method)) return next();
+    // With a type, since a response without any header may be given one.
+    const { 'content-type': _, ...before } = headersOf(c.newResponse('', 200, { 'content-type': '' }).headers);
+    const reply = await protocol.serve({
+      request: c,
+      method: req.method,
+      target: targetOf(req.url),
+      header: (name) => req.header(name),
+      readBody: (mostBytes) => readBody(c, mostBytes),
+      async run(context, mostBytes) {
+        c.set('idempotency', context);
+        await next();
+        if (!c.finalized) throw new TypeError('The handler must return a Response.');
+        return toHandled(c.res, before, mostBytes, c.error && { error: c.error });
+      },
+    });
+    // Or Hono would merge in the headers of an answer that is not sent.
+    c.res = undefined;
+    c.res = toResponse(reply, before);
+  };
+}
+
+async function readBody({ req }: Context, mostBytes: number): Promise<Body | undefined> {
+  const [cached] = Object.keys(req.bodyCache);
+  if (cached === undefined) return readWebBody(req.raw, mostBytes);
+  // A form that is all that is left gets a new boundary.
+  const source = new Response(cached === 'formData' ? await req.formData() : await req.arrayBuffer());
+  const type = source.headers.get('content-type') ?? req.header('content-type');
+  return { bytes: Buffer.from(await source.arrayBuffer()), type };
+}

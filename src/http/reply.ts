@@ -1,0 +1,91 @@
+import { promisify } from 'node:util';
+import { brotliDecompress, unzip } from 'node:zlib';
+import { encodeJson } from '../core/json.js';
+
+/** By lower-case name. An empty list takes away a header that earlier middleware has set. */
+export type Headers = Record<string, string | string[]>;
+
+/** Its headers are those that differ from what was set before the guard, so each replay gets its own CORS headers. */
+export interface Reply {
+  readonly status: number;
+  readonly headers: Headers;
+  readonly body: Buffer;
+}
+
+/** Stored format, and what `whenUnknown` or an operator gives as the value. Any other `body` is sent as JSON. */
+export interface KeptResponse {
+  status: number;
+  headers?: Headers | undefined;
+  body?: unknown;
+}
+
+export const NO_BYTES: Buffer = Buffer.alloc(0);
+export const REPLAYED = 'idempotent-replayed';
+
+/** They describe one trip over one connection, and the body is framed anew for each. */
+const FRAMING = new Set(['content-length', 'transfer-encoding', 'trailer']);
+const NEVER_KEPT = new Set(['set-cookie', 'date', 'connection', 'keep-alive']);
+
+const DECODERS = new Map<unknown, (bytes: Buffer) => Promise<Buffer>>([
+  ['gzip', promisify(unzip)],
+  ['deflate', promisify(unzip)],
+  ['br', promisify(brotliDecompress)],
+]);
+
+export const hasBody = (status: number): boolean => status !== 204 && status !== 205 && status !== 304;
+
+export type AnyHeaders = Readonly<Record<string, string | number | readonly string[] | undefined>>;
+
+export function changedHeaders(before: AnyHeaders, after: AnyHeaders): Headers {
+  const changed: Headers = {};
+  for (const name in before) if (after[name] === undefined) changed[name] = [];
+  for (const name in after) {
+    const value = after[name];
+    if (value === undefined || FRAMING.has(name) || (name in before && String(before[name]) === String(value)))
+      continue;
+    changed[name] = typeof value === 'object' ? value.map(String) : String(value);
+  }
+  return changed;
+}
+
+export function toKept({ status, headers, body }: Reply): KeptResponse {
+  const kept: Headers = {};
+  for (const name in headers) if (!NEVER_KEPT.has(name)) kept[name] = headers[name] as Headers[string];
+  return { status, headers: kept, body };
+}
+
+/** An operator may give no value, or a bare receipt. */
+export function fromKept(value: unknown): Reply {
+  const { status } = (value ?? {}) as { status?: unknown };
+  const isResponse = typeof status === 'number' && Number.isInteger(status) && status >= 200 && status <= 599;
+  const kept = isResponse ? (value as KeptResponse) : { status: value === undefined ? 204 : 200, body: value };
+  const { body = NO_BYTES } = kept;
+  const headers: Headers = {};
+  if (!(body instanceof Uint8Array)) {
+    headers['content-type'] = `${typeof body === 'string' ? 'text/plain' : 'application/json'}; charset=utf-8`;
+  }
+  for (const [name, each] of Object.entries(kept.headers ?? {})) headers[name.toLowerCase()] = each;
+  if (Buffer.isBuffer(body)) return { status: kept.status, headers, body };
+  const isReady = typeof body === 'string' || body instanceof Uint8Array;
+  return {
+    status: kept.status,
+    headers,
+    body: Buffer.from(isReady ? (body as string) : encodeJson('The response', body)),
+  };
+}
+
+/** The same bytes, unless they were compressed for a client that could read that, and this one cannot. */
+export async function toReplay(value: unknown, acceptEncoding = ''): Promise<Reply> {
+  const reply = fromKept(value);
+  const { headers } = reply;
+  headers[REPLAYED] = 'true';
+  const encoding = headers['content-encoding'];
+  const decode = DECODERS.get(encoding);
+  if (!decode || !/accept-encoding/i.test(String(headers.vary))) return reply;
+  const isAccepted = new RegExp(`(?:^|,)\\s*(?:${encoding}|\\*)\\s*(?:$|,|;\\s*q=(?:1|0\\.0*[1-9]))`, 'i').test(
+    acceptEncoding,
+  );
+  return isAccepted
+    ? reply
+    : { ...reply, headers: { ...headers, 'content-encoding': [] }, body: await decode(reply.body) };
+}

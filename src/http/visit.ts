@@ -1,0 +1,126 @@
+import { NoEffect, Rejection } from '../core/errors.js';
+import type { HandlerContext } from '../operations/definition.js';
+import type { CallContext } from '../operations/runs/plan.js';
+import type { Body } from './body.js';
+import type { AtomicContext, ExternalContext } from './options.js';
+import { problem, SEND_AGAIN } from './problems.js';
+import { type KeptResponse, type Reply, toKept } from './reply.js';
+
+/** What a handler answered. None of it has left yet. */
+export interface Handled {
+  readonly reply: Reply;
+  /** Its body went past the limit, and is missing. */
+  readonly isTooLarge: boolean;
+  /** Set if the answer is what the framework made of a throw. */
+  readonly thrown: { error: unknown } | undefined;
+  /** The client went before the handler had its body, so the answer says nothing about the request. */
+  readonly lackedBody?: boolean;
+}
+
+/** All that the protocol needs of a framework, for one request. */
+export interface Exchange<Request> {
+  /** As the application's functions get it. */
+  readonly request: Request;
+  readonly method: string;
+  /** The path and the query. */
+  readonly target: string;
+  header(name: string): string | undefined;
+  /** Resolves when all of it has arrived, and leaves it for the handler to read. Nothing means that it is gone. */
+  readBody(mostBytes: number): Promise<Body | undefined>;
+  /** Called at most once. Rejects if no answer came of it; with `NoEffect` if the handler was never reached. */
+  run(context: AtomicContext<unknown> | ExternalContext, mostBytes: number): Promise<Handled>;
+}
+
+/** They say nothing final about the request: the same one may well succeed later. */
+const FREES_THE_KEY = [401, 403, 408, 409, 425, 429];
+
+/** Thrown so that the operation keeps nothing of the handler's answer. */
+class NotKept extends Error {
+  override name = 'NotKept';
+}
+
+/** One request on its way through an operation. A class, so that it is not copied as inputs are. */
+export class Visit<Request> {
+  readonly exchange: Exchange<Request>;
+  /** What its repeats must have in common with it. */
+  readonly identity: unknown;
+  /** What to send if the handler's answer stands, cookies included. */
+  reply: Reply | undefined;
+  /** What ended the handler's work without an answer to keep. Any other error is the store's. */
+  failure: unknown;
+  readonly #mostBytes: number;
+  #hasRun = false;
+
+  constructor(exchange: Exchange<Request>, identity: unknown, mostBytes: number) {
+    this.exchange = exchange;
+    this.identity = identity;
+    this.#mostBytes = mostBytes;
+  }
+
+  async runAtomic(context: HandlerContext<unknown>): Promise<KeptResponse> {
+    const { reply, isTooLarge, thrown, lackedBody } = await this.#run(context);
+    const { status } = reply;
+    if (isTooLarge) throw this.#notKept(this.#tooLarge('Nothing was changed.'));
+    if (isFault(status, thrown) || FREES_THE_KEY.includes(status) || (status >= 400 && lackedBody)) {
+      throw this.#notKept(reply, thrown?.error);
+    }
+    this.reply = reply;
+    if (status >= 400) throw new Rejection(String(status), toKept(reply));
+    return toKept(reply);
+  }
+
+  async runExternal(call: CallContext): Promise<KeptResponse> {
+    let hadNoEffect = false;
+    const noEffect = (): void => {
+      hadNoEffect = true;
+    };
+    let handled: Handled;
+    try {
+      handled = await this.#run(Object.assign(call, { noEffect }));
+    } catch (error) {
+      throw hadNoEffect ? this.#free(error) : error;
+    }
+    const { reply, isTooLarge, thrown, lackedBody } = handled;
+    const { status } = reply;
+    const answer = isTooLarge ? this.#tooLarge(`It has been handled, with the status ${status}.`) : reply;
+    if (hadNoEffect) throw this.#free(this.#notKept(answer, thrown?.error));
+    if (isFault(status, thrown)) throw this.#notKept(answer, thrown?.error);
+    if (status >= 400 && lackedBody) throw this.#free(this.#notKept(answer));
+    this.reply = answer;
+    return toKept(answer);
+  }
+
+  /** An operation would run a handler again after a deadlock. A framework cannot, so that is left to the client. */
+  async #run(context: AtomicContext<unknown> | ExternalContext): Promise<Handled> {
+    if (this.#hasRun) throw this.#free(this.#notKept(problem('unavailable', SEND_AGAIN)));
+    this.#hasRun = true;
+    try {
+      return await this.exchange.run(context, this.#mostBytes);
+    } catch (error) {
+      this.failure = error;
+      throw error;
+    }
+  }
+
+  #tooLarge(consequence: string): Reply {
+    return problem('response-too-large', `It is larger than ${this.#mostBytes} bytes. ${consequence}`);
+  }
+
+  #notKept(reply: Reply, cause?: unknown): NotKept {
+    this.reply = reply;
+    this.failure = new NotKept(`The request was answered with ${reply.status}`, { cause });
+    return this.failure as NotKept;
+  }
+
+  #free(cause: unknown): NoEffect {
+    this.failure = new NoEffect(cause);
+    return this.failure as NoEffect;
+  }
+}
+
+/** An error that carries the 4xx which was sent is how frameworks refuse. Any other throw is a fault, whatever was sent. */
+function isFault(status: number, thrown: Handled['thrown']): boolean {
+  if (status >= 500 || !thrown) return status >= 500;
+  const error = thrown.error as { status?: unknown; statusCode?: unknown } | null | undefined;
+  return status < 400 || (error?.status !== status && error?.statusCode !== status);
+}

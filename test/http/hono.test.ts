@@ -1,0 +1,3 @@
+import { httpConformance } from '../conformance/http.js';
+
+await httpConformance('hono');
