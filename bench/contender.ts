@@ -1,3 +1,4 @@
+import type { Framework } from './http/frameworks.js';
 import type { Message, Workload } from './workload.js';
 
 export const POOL_SIZE = 10;
@@ -15,6 +16,10 @@ export interface Setting {
   client?: 'ioredis' | 'cluster';
   /** An external call that reads its `signal`, or a saga of three calls. */
   style?: 'signal' | 'saga';
+  /** Calls go over HTTP, to a route in this framework. */
+  framework?: Framework | undefined;
+  /** What protects that route, if we do not. */
+  rival?: 'hand' | 'nodeIdempotency';
 }
 
 export interface Queue {
@@ -31,12 +36,14 @@ export interface Contender {
   consume?(queue: Queue, onFinished: (latencyMs: number) => void): Promise<() => Promise<void>>;
   /** How many records its clean-up has removed so far. */
   forgotten?(): number;
+  /** Fetches the count of charges that were made in another process. */
+  settle?(): Promise<void>;
   close(): Promise<void>;
 }
 
 export type ContenderFactory = (setting: Setting) => Promise<Contender>;
 
-interface Entry extends Pick<Setting, 'mode' | 'prepare' | 'guard' | 'client' | 'style'> {
+interface Entry extends Pick<Setting, 'mode' | 'prepare' | 'guard' | 'client' | 'style' | 'rival'> {
   label: string;
   module: string;
 }
@@ -98,6 +105,9 @@ export const CONTENDERS = {
   handExternal: { label: 'Hand-written SQL', module: './contenders/hand-external.js' },
   nodeIdempotency: { label: '@node-idempotency/core', module: './peers/node-idempotency.js' },
   powertools: { label: 'Powertools', module: './peers/powertools.js' },
+  route: { label: 'onceward', module: './http/client.js' },
+  handRoute: { label: 'Hand-written SQL', module: './http/client.js', rival: 'hand' },
+  peerRoute: { label: '@node-idempotency/core', module: './http/client.js', rival: 'nodeIdempotency' },
 } satisfies Record<string, Entry>;
 
 export type ContenderName = keyof typeof CONTENDERS;

@@ -39,7 +39,7 @@ export async function measure(
   const runners = seeds.map((seed) => {
     const assignment: Assignment = {
       contender: entrant.contender,
-      setting: { database, workload },
+      setting: { database, workload, framework: scenario.framework },
       seed,
       inFlight,
       warmUpMs: WARM_UP_MS,

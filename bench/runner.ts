@@ -59,6 +59,7 @@ const contender = await startContender(job.contender, job.setting);
 process.send?.('ready');
 await once(process, 'message');
 const timing = await (job.backlog ? timeBacklog(contender, job.backlog) : timeCalls(contender, job));
+await contender.settle?.();
 const forgottenPerSecond = ((contender.forgotten?.() ?? 0) * 1000) / (job.warmUpMs + timing.elapsedMs);
 const measurement = { ...toMeasurement(timing), forgottenPerSecond };
 await contender.close();

@@ -1,4 +1,5 @@
 import type { ContenderName } from './contender.js';
+import { FRAMEWORKS, type Framework } from './http/frameworks.js';
 import type { RelayEntrant } from './relays/drainer.js';
 import { LEDGER, type Workload } from './workload.js';
 
@@ -23,6 +24,7 @@ export interface Scenario {
   store?: 'sqlite' | 'redis';
   /** The effect is a call to a provider, not a write to the ledger. */
   isExternal?: boolean;
+  framework?: Framework;
   /** It takes minutes, and runs only when named or with `all`. */
   isLong?: boolean;
   rounds?: number;
@@ -44,6 +46,15 @@ const large = (contender: ContenderName): Scenario => ({
   isLong: true,
   seconds: 10,
 });
+
+const ATOMIC_ROUTES = of('handRoute', 'route');
+const routes = (framework: Framework): [string, Scenario][] => [
+  [`http-${framework}`, { title: `Atomic route, ${framework}`, entrants: ATOMIC_ROUTES, framework }],
+  [
+    `http-redis-${framework}`,
+    { title: `External route on Redis, ${framework}`, entrants: of('peerRoute', 'route'), framework, ...ON_REDIS },
+  ],
+];
 
 export const SCENARIOS: Record<string, Scenario> = {
   loopback: { title: 'Loopback', entrants: WITH_PEERS },
@@ -108,6 +119,19 @@ export const SCENARIOS: Record<string, Scenario> = {
     entrants: of('external', 'saga'),
     isExternal: true,
     store: 'sqlite',
+  },
+  ...Object.fromEntries((Object.keys(FRAMEWORKS) as Framework[]).flatMap(routes)),
+  'http-lone': {
+    title: 'Atomic route, one request at a time',
+    entrants: ATOMIC_ROUTES,
+    framework: 'fastify',
+    inFlight: 1,
+  },
+  'http-payloads': {
+    title: 'Atomic route, 100 KB bodies',
+    entrants: ATOMIC_ROUTES,
+    framework: 'fastify',
+    workload: { payloadBytes: 100_000 },
   },
   relay: {
     title: 'Relay, no broker',

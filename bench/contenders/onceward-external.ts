@@ -9,7 +9,7 @@ import { type ContenderFactory, POOL_SIZE, type Setting } from '../contender.js'
 import { provider } from '../provider.js';
 import type { Message } from '../workload.js';
 
-async function open({ database, client }: Setting): Promise<[store: LeaseStore, close: () => unknown]> {
+export async function openStore({ database, client }: Setting): Promise<[store: LeaseStore, close: () => unknown]> {
   if (database.startsWith('postgres:')) {
     const pool = new pg.Pool({ connectionString: database, max: POOL_SIZE });
     return [pgStore(pool), () => pool.end()];
@@ -24,7 +24,7 @@ async function open({ database, client }: Setting): Promise<[store: LeaseStore, 
 }
 
 export const start: ContenderFactory = async (setting) => {
-  const [store, closeClient] = await open(setting);
+  const [store, closeClient] = await openStore(setting);
   const once = createOnce({ name: 'bench', store });
   await once.migrate();
   const key = (message: Message): string => message.id;

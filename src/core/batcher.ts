@@ -9,6 +9,8 @@ export interface BatcherOptions<Item, Reply> {
   /** Items with one id never share a batch. */
   idOf?(item: Item): string;
   bytesOf?(item: Item): number;
+  /** These go ahead of the rest. */
+  isUrgent?(item: Item): boolean;
   /** What the items that were still waiting are told when a batch fails. They were never sent. */
   unsent(error: unknown): unknown;
 }
@@ -31,7 +33,8 @@ const MOST_BYTES = 4 * 1024 * 1024;
 /** Lets requests that are waiting share a round trip. A lone one never waits for company. */
 export class Batcher<Item, Reply> {
   readonly #options: BatcherOptions<Item, Reply>;
-  readonly #waiting = new Fifo<Entry<Item, Reply>>();
+  readonly #urgent = new Fifo<Entry<Item, Reply>>();
+  readonly #others = new Fifo<Entry<Item, Reply>>();
   #onTheirWay = 0;
   #isScheduled = false;
 
@@ -41,9 +44,14 @@ export class Batcher<Item, Reply> {
 
   add(item: Item): Promise<Reply> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push(new Entry(item, resolve, reject));
+      (this.#options.isUrgent?.(item) ? this.#urgent : this.#others).push(new Entry(item, resolve, reject));
       this.#schedule();
     });
+  }
+
+  /** The queue whose turn it is. */
+  get #waiting(): Fifo<Entry<Item, Reply>> {
+    return this.#urgent.size > 0 ? this.#urgent : this.#others;
   }
 
   /** The next tick comes when every promise that is ready has run, and has added what it had to add. */

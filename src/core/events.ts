@@ -47,6 +47,8 @@ interface EventFields {
   stalled: RunEvent & { failures: number; retryInMs: number };
   /** A holder came back to find that its key had been taken over. */
   overtaken: Omit<RunEvent, 'error'>;
+  /** A call went through, but its result could not be written down. It needs an operator. */
+  orphaned: Omit<RunEvent, 'error'>;
   /** A sink did not take an outgoing message. `id` is for `once.admin.outbox`. */
   refused: { relay: string; id: string; topic: string; attempts: number; retryInMs: number; error: unknown };
   disconnected: Party & { from: 'store' | 'broker'; error: unknown };
@@ -67,6 +69,7 @@ export const channels: Record<keyof Events, Channel> = {
   unknown: named('unknown'),
   stalled: named('stalled'),
   overtaken: named('overtaken'),
+  orphaned: named('orphaned'),
   refused: named('refused'),
   disconnected: named('disconnected'),
   reconnected: named('reconnected'),

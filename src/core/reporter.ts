@@ -59,6 +59,12 @@ export class Reporter {
     this.#log('warn', { ...event, key: undefined }, 'lost a lease, and another holder took over');
   }
 
+  orphaned(event: Fields<'orphaned'>, idempotencyKey: string): void {
+    publish('orphaned', { application: this.#application, ...event });
+    const fields = { ...event, key: undefined, idempotencyKey };
+    this.#log('error', fields, 'a call went through, but the store does not say so; check it at the other system');
+  }
+
   refused(event: Fields<'refused'>): void {
     publish('refused', { application: this.#application, ...event });
     this.#log('error', { ...event, error: kindOf(event.error) }, 'message not sent; see once.admin.outbox.show(id)');
@@ -83,7 +89,7 @@ export class Reporter {
   }
 
   recoveryFailed(operation: string, error: unknown): void {
-    this.#log('warn', { operation, error: describe(error) }, 'cannot look for abandoned runs, and will try again');
+    this.#log('warn', { operation, error: describe(error) }, 'cannot finish abandoned runs, and will try again');
   }
 
   requestFailed(error: unknown): void {

@@ -1,4 +1,5 @@
 import type { Digest } from './digest.js';
+import { harmless } from './store-faults.js';
 import type { StoredResult } from './values.js';
 
 // A run is an external call or a saga that has begun and has no record yet. It never expires. The store only
@@ -74,8 +75,16 @@ export type RunFinding =
   | { readonly kind: 'record'; readonly fingerprint: Digest | null; readonly result: StoredResult }
   | (StoredRun & { readonly kind: 'run'; readonly now: number });
 
-/** `fence` is higher than that of any earlier write to the key. */
-export type RunReply = RunFinding | { readonly kind: 'written'; readonly now: number; readonly fence: number };
+export interface RunWritten {
+  readonly kind: 'written';
+  readonly now: number;
+  /** Higher than that of any earlier write to the key. */
+  readonly fence: number;
+  /** `performance.now()` when the request left its queue. */
+  readonly sentAt: number;
+}
+
+export type RunReply = RunFinding | RunWritten;
 
 export interface Runs {
   /**
@@ -89,7 +98,19 @@ export interface Runs {
   list(after: Digest | undefined, limit: number): Promise<{ runs: StoredRun[]; now: number }>;
 }
 
-export function sizeOf(request: RunRequest): number {
+/** Holders go first. In a burst their results and renewals would otherwise wait for every new claim, and leases lapse. */
+export const BATCHING = {
+  idOf: ({ id }: RunRequest): Digest => id,
+  bytesOf: sizeOf,
+  isUrgent: isHolders,
+  unsent: harmless,
+};
+
+export function isHolders(request: RunRequest): boolean {
+  return request.kind !== 'read' && request.kind !== 'open' && request.lapsedAt === null;
+}
+
+function sizeOf(request: RunRequest): number {
   if (request.kind === 'finish') return request.result?.byteLength ?? 0;
   return request.kind === 'open' || request.kind === 'update' ? (request.progress?.length ?? 0) : 0;
 }

@@ -1,7 +1,7 @@
 import type { Context, Env, MiddlewareHandler } from 'hono';
 import type { ExternalOnce } from '../api.js';
 import type { Body } from './body.js';
-import type { ContextOf, IdempotencyOptions } from './options.js';
+import type { ContextOf, IdempotencyOptions, OptionsOf } from './options.js';
 import { Protocol } from './protocol.js';
 import { headersOf, readWebBody, targetOf, toHandled, toResponse } from './web.js';
 
@@ -9,7 +9,7 @@ import { headersOf, readWebBody, targetOf, toHandled, toResponse } from './web.j
 // biome-ignore lint/suspicious/noExplicitAny: as in Hono's own middleware, so that `caller` can read any variable
 export function idempotency<Tx, Effects extends 'atomic' | 'external', E extends Env = any>(
   once: ExternalOnce<Tx>,
-  options: IdempotencyOptions<Context<E>, Tx> & { effects: Effects },
+  options: OptionsOf<Effects, Context<E>, Tx>,
 ): MiddlewareHandler<{ Variables: { idempotency: ContextOf<Effects, Tx> } }> {
   const protocol = new Protocol(once, options as IdempotencyOptions<Context>);
 

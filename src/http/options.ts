@@ -61,6 +61,11 @@ export interface ExternalOptions<Request> extends CommonOptions<Request> {
 export type IdempotencyOptions<Request, Tx = unknown> =
   ExternalOptions<Request> | ([Tx] extends [never] ? never : AtomicOptions<Request>);
 
+/** The same, where the handler's context is to follow from `effects`. */
+export type OptionsOf<Effects, Request, Tx> = CommonOptions<Request> & {
+  effects: Effects & ([Tx] extends [never] ? 'external' : unknown);
+} & ([Effects] extends ['external'] ? ExternalOptions<Request> : unknown);
+
 export type ContextOf<Effects, Tx> = Effects extends 'atomic' ? AtomicContext<Tx> : ExternalContext;
 
 /** For a framework with defaults for the application, and exceptions for routes. */

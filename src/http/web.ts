@@ -1,7 +1,7 @@
 import type { ExternalOnce } from '../api.js';
 import { requireFunction } from '../core/options.js';
 import type { Body } from './body.js';
-import type { ContextOf, IdempotencyOptions } from './options.js';
+import type { ContextOf, IdempotencyOptions, OptionsOf } from './options.js';
 import { requestTooLarge } from './problems.js';
 import { Protocol } from './protocol.js';
 import { changedHeaders, hasBody, NO_BYTES, type Reply, type Headers as ReplyHeaders } from './reply.js';
@@ -68,7 +68,7 @@ export function idempotentHandler<
   Rest extends unknown[] = [],
 >(
   once: ExternalOnce<Tx>,
-  options: IdempotencyOptions<Incoming, Tx> & { effects: Effects },
+  options: OptionsOf<Effects, Incoming, Tx>,
   handler: (request: Incoming, context: ContextOf<Effects, Tx>, ...rest: Rest) => Response | Promise<Response>,
 ): (request: Incoming, ...rest: Rest) => Promise<Response> {
   const protocol = new Protocol(once, options as IdempotencyOptions<Incoming>);

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { Rejection } from 'onceward';
 import { expect, test } from 'vitest';
 import { testIf } from '../support/capabilities.js';
@@ -269,5 +270,15 @@ export function effectsSuite(harness, mode) {
         range(90).filter((id) => id % 3 === account && id !== 7),
       );
     }
+  });
+
+  test('a handler runs in its caller’s asynchronous context, and a batch in nobody’s', async () => {
+    const { define, once } = await setUp(harness, mode);
+    const storage = new AsyncLocalStorage();
+    const current = () => storage.getStore();
+    const op = define({ handle: current });
+    const each = (use) => Promise.all(range(30).map((id) => storage.run(id, () => use(id))));
+    expect(await each((id) => op({ id }))).toEqual(range(30).map((id) => (mode === 'batch' ? undefined : id)));
+    expect(await each(() => once.transaction(current))).toEqual(range(30));
   });
 }

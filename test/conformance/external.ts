@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { NoEffect, Rejection } from 'onceward';
 import { expect, test } from 'vitest';
 import { mailbox } from '../support/mailbox.js';
@@ -98,6 +99,43 @@ export function externalSuite(harness) {
     expect(await Promise.all(range(300).map((id) => op.attempt({ id })))).toEqual(
       range(300).map(() => ({ status: 'applied' })),
     );
+  });
+
+  test('in a burst, results are written ahead of the claims that still wait', async () => {
+    const { charge, calls } = await setUpCharges(harness);
+    const op = charge();
+    const all = range(20_000).map((id) => op({ id }));
+    const madeByFirstAnswer = await Promise.race(all).then(() => calls.length);
+    await Promise.all(all);
+    expect(madeByFirstAnswer).toBeLessThan(15_000);
+  });
+
+  test('a store that is slower than a lease fails the call, and leaves its key free', async () => {
+    const { charge, store, replica, calls, runs } = await setUpCharges(harness);
+    const slow = store();
+    const { request } = slow.runs;
+    slow.runs.request = (each) => request(each).then((reply) => ({ ...reply, sentAt: reply.sentAt - 10_000 }));
+    await expect(charge({}, replica({ store: slow }))({ id: 'a' })).rejects.toMatchObject(coded('LEASE_LOST'));
+    expect([calls, await runs()]).toEqual([[], []]);
+  });
+
+  test('a result that cannot be written before close is reported', async () => {
+    const { charge, store, replica } = await setUpCharges(harness, { wait: 1 });
+    const orphans = events('orphaned');
+    const failing = store();
+    const { request } = failing.runs;
+    failing.runs.request = (each) => (each.kind === 'finish' ? Promise.reject(new Error('down')) : request(each));
+    const once = replica({ store: failing });
+    await expect(charge({}, once)({ id: 'a' })).rejects.toMatchObject(coded('COMMIT_UNKNOWN'));
+    await once.close();
+    expect(orphans.seen).toMatchObject([{ operation: 'charge', key: ['a'] }]);
+  });
+
+  test('each call runs in its caller’s asynchronous context', async () => {
+    const { charge } = await setUpCharges(harness);
+    const storage = new AsyncLocalStorage();
+    const op = charge({ call: () => storage.getStore() });
+    expect(await Promise.all(range(30).map((id) => storage.run(id, () => op({ id }))))).toEqual(range(30));
   });
 
   test('calls of one orderBy value run one at a time, in order', async () => {

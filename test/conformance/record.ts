@@ -1,7 +1,7 @@
 import { Rejection } from 'onceward';
 import { expect, test } from 'vitest';
 import { testIf } from '../support/capabilities.js';
-import { setUpCharges, timesOut } from '../support/runs.js';
+import { inTurn, setUpCharges, timesOut } from '../support/runs.js';
 import { coded, events, eventually, range, signal } from '../support/waiting.js';
 
 export function recordSuite(harness) {
@@ -54,6 +54,17 @@ export function recordSuite(harness) {
     await replica().admin.unknown.resolve('charge', 'a', { done: true, value: 'by phone' });
     await noRuns();
     expect(await ledger()).toEqual(['by phone at 7']);
+  });
+
+  test('one that a deploy adds gets the input of a key that was in doubt before', async () => {
+    const { charge, replica, book, ledger, noRuns } = await setUpCharges(harness);
+    await charge({ call: timesOut }, replica()).attempt({ id: 'a' });
+    const record = inTurn(timesOut, (_, order, { tx }) => book(tx, order.id));
+    await expect(charge({ whenUnknown: 'retry', lease: '1s', record })({ id: 'a' })).rejects.toMatchObject(
+      coded('UNFINISHED'),
+    );
+    await noRuns();
+    expect(await ledger()).toEqual(['a']);
   });
 
   test('an input that cannot be stored for it is refused before the call', async () => {

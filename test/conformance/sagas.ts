@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { testIf } from '../support/capabilities.js';
 import { mailbox } from '../support/mailbox.js';
 import { inTurn, setUpCharges, timesOut } from '../support/runs.js';
-import { coded, events, eventually, range } from '../support/waiting.js';
+import { coded, events, eventually, range, signal } from '../support/waiting.js';
 
 const refuses = (code) => () => Promise.reject(new Rejection(code, { why: 1n }));
 const works = () => {};
@@ -170,22 +170,91 @@ export function sagaSuite(harness) {
   });
 
   test('a deploy that mends a step finishes the run; one that renames a finished step runs nothing', async () => {
-    const { saga, replica, effects, behaviours, noRuns } = await start({ wait: '10ms' });
+    const { saga, replica, effects, behaviours, runs, noRuns } = await start({ wait: '10ms' });
     behaviours.ship = () => Promise.reject(new NoEffect());
     const first = replica();
     await expect(saga({ on: first })({ id: 'a' })).rejects.toMatchObject(coded('UNFINISHED'));
     await first.close();
 
-    const renamed = replica();
-    const stalls = events('stalled');
-    saga({ on: renamed, names: ['reserve', 'pay', 'ship'] });
-    expect(await stalls.reach(1)).toMatchObject([{ error: coded('UNKNOWN_STEP') }]);
+    const [before] = await runs();
+    const warned = signal();
+    const renamed = replica({ logger: { warn: ({ error }) => warned.fire(error.code) } });
+    const op = saga({ on: renamed, names: ['reserve', 'pay', 'ship'] });
+    await expect(op({ id: 'a' })).rejects.toMatchObject(coded('UNKNOWN_STEP'));
+    expect([await warned, await runs()]).toEqual(['UNKNOWN_STEP', [before]]);
     await renamed.close();
 
     behaviours.ship = works;
     saga({ on: replica() });
     await noRuns();
     expect(await effects()).toEqual(FORWARDS);
+  });
+
+  /** The first charge is cut off from its lease and takes until `finish`. Its successor is told that it was declined. */
+  async function withLateCharge(options) {
+    const context = await start(options);
+    const [started, finish] = [signal(), signal()];
+    context.behaviours.charge = inTurn(() => started.fire() ?? finish, refuses('declined'));
+    const definition = { lease: '200ms', policy: { whenUnknown: () => ({ done: false }), settle: 1 } };
+    const slow = context.saga({ ...definition, on: context.cutOff() }).attempt({ id: 'a' });
+    await started;
+    context.saga(definition);
+    return { ...context, slow, finish };
+  }
+
+  test('a step’s late success is undone too, while the run is open', async () => {
+    const { behaviours, slow, finish, effects, runs, noRuns, once } = await withLateCharge({ wait: '10ms' });
+    // Without transactions this leaves a doubt about another call, which the late one must not clear.
+    behaviours.release = timesOut;
+    await eventually(async () =>
+      expect(await runs()).toMatchObject([{ step: 'undo reserve', error: expect.anything() }]),
+    );
+    finish.fire();
+    await slow.catch(() => {});
+    await eventually(async () => expect((await runs())[0].finished).toContain('charge'));
+    behaviours.release = works;
+    if (!transactions)
+      await eventually(() => once.admin.unknown.resolve('checkout', 'a', { done: false, step: 'undo reserve' }));
+    await noRuns();
+    expect(await effects()).toEqual(AND_BACK);
+  });
+
+  test('one that comes after the run has ended is reported', async () => {
+    const orphans = events('orphaned');
+    const { slow, finish, noRuns } = await withLateCharge();
+    await noRuns();
+    finish.fire();
+    expect([await slow, orphans.seen]).toMatchObject([{ status: 'rejected' }, [{ key: ['a'], step: 'charge' }]]);
+  });
+
+  test('a holder that was away for longer than `keep` does not bring its run back', async () => {
+    const { slow, finish, noRuns, once, effects } = await withLateCharge({ keep: '1ms' });
+    await noRuns();
+    // A later record of the same age shows that the run's has gone.
+    const clock = once.external('clock', { key: () => 1, whenUnknown: 'hold', call: works });
+    await clock();
+    await eventually(async () => {
+      await once.admin.prune();
+      expect(await clock.attempt()).toEqual({ status: 'applied' });
+    });
+    finish.fire();
+    await expect(slow).rejects.toMatchObject(coded('LEASE_LOST'));
+    expect(await effects()).toEqual(['charge', 'release', 'reserve']);
+  });
+
+  test('a stored value that cannot be read stalls the run visibly, and puts no later call in doubt', async () => {
+    const { once, runs, unknown } = await start();
+    const codec = { encode: String, decode: (text) => new URL(text) };
+    const steps = (first) =>
+      first
+        .external('find', { whenUnknown: 'hold', codec, call: timesOut })
+        .external('next', { whenUnknown: 'hold', call: works });
+    await once.saga('coded', { key: () => 1, lease: '200ms', steps }).attempt();
+    await once.admin.unknown.resolve('coded', 1, { done: true, value: 'no URL', step: 'find' });
+    await eventually(async () =>
+      expect(await runs()).toMatchObject([{ state: 'waiting', error: { code: 'UNREADABLE_VALUE' } }]),
+    );
+    expect(await unknown()).toEqual([]);
   });
 
   test('many stalled runs are all finished, by two replicas', async () => {

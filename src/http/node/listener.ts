@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { ExternalOnce } from '../../api.js';
 import { requireFunction } from '../../core/options.js';
-import type { ContextOf, IdempotencyOptions } from '../options.js';
+import type { ContextOf, IdempotencyOptions, OptionsOf } from '../options.js';
 import { Protocol } from '../protocol.js';
 import { UNGUARDED } from '../unguarded.js';
 import { NodeExchange } from './exchange.js';
@@ -13,7 +13,7 @@ export function idempotency<
   Request extends IncomingMessage = IncomingMessage,
 >(
   once: ExternalOnce<Tx>,
-  options: IdempotencyOptions<Request, Tx> & { effects: Effects; onError?: (error: unknown, request: Request) => void },
+  options: OptionsOf<Effects, Request, Tx> & { onError?: (error: unknown, request: Request) => void },
   handler: (request: Request, response: ServerResponse, context: ContextOf<Effects, Tx>) => unknown,
 ): (request: Request, response: ServerResponse) => Promise<void> {
   const { onError = (error: unknown) => console.error(error), ...rest } = options ?? {};

@@ -5,7 +5,7 @@ import type { Result } from '../../core/values.js';
 import type { Verdict } from '../call.js';
 import { CallSignal } from './call-signal.js';
 import type { Lease } from './lease.js';
-import { type CallContext, type ExternalAction, type Plan, valuesOf } from './plan.js';
+import type { CallContext, ExternalAction, Plan, Values } from './plan.js';
 import { idempotencyKeyOf, type Progress } from './progress.js';
 import type { Asker } from './site.js';
 
@@ -44,8 +44,9 @@ class Context implements CallContext {
 
 /** Makes the call, or asks the other system about an earlier one. Never rejects. */
 export async function callOut(
-  { plan, lease, progress, input, scope }: Errand,
+  { lease, progress, input, scope }: Errand,
   action: ExternalAction,
+  values: Values | undefined,
   asker: Asker,
   unknown: (cause: OncewardError) => Verdict,
 ): Promise<Report | 'not done'> {
@@ -62,7 +63,7 @@ export async function callOut(
     }, timeoutMs);
   try {
     const context = new Context(idempotencyKeyOf(lease.id, progress, action.name), lease.fence, signal);
-    if (plan.isSaga) Object.assign(context, { values: valuesOf(plan, progress) });
+    if (values) Object.assign(context, { values });
     if (!ask) return { value: await scope.runInAsyncScope(call, undefined, snapshot(input), context) };
     const answer = await scope.runInAsyncScope(ask, undefined, snapshot(input), context);
     // Anything but a plain yes or no leaves the doubt: a forgotten `return` must not pass for "not done".

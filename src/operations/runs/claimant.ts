@@ -1,19 +1,36 @@
 import { backoffMs, pause } from '../../core/backoff.js';
 import type { Digest } from '../../core/digest.js';
-import { hasCode } from '../../core/errors.js';
+import { type ErrorCode, hasCode, OncewardError } from '../../core/errors.js';
 import { differ } from '../../core/guard.js';
 import { wakeParked } from '../../core/parking.js';
 import type { RunFinding, RunWrite } from '../../core/runs.js';
+import { isRejection } from '../../core/values.js';
 import type { Verdict } from '../call.js';
 import type { Identified } from '../identify.js';
 import { Holder, type News } from './holder.js';
 import { Lease, newStamp } from './lease.js';
-import { isHeld, mismatchOf, nextAction, withNextNoted } from './plan.js';
-import { goesOnAlone, hasFinished, type Progress, readProgress, restAfterDeath, toStored, toText } from './progress.js';
+import { isHeld, keepsInput, mismatchOf, nextAction, withNextNoted } from './plan.js';
+import {
+  goesOnAlone,
+  hasFinished,
+  idempotencyKeyOf,
+  type Progress,
+  readProgress,
+  restAfterDeath,
+  toStored,
+  toText,
+} from './progress.js';
 import { type Asker, look, type Site, unknownVerdict } from './site.js';
 
 const FIRST_LOOK_MS = 4;
 const LONGEST_LOOK_MS = 250;
+const STORE_FAULTS: ErrorCode[] = [
+  'STORE_UNAVAILABLE',
+  'COMMIT_UNKNOWN',
+  'NOT_DURABLE',
+  'SCHEMA_MISSING',
+  'SCHEMA_TOO_NEW',
+];
 const BUSY: Verdict = { status: 'busy' };
 
 type FoundRun = RunFinding & { kind: 'run' };
@@ -40,21 +57,22 @@ export class Claimant {
 
   /** `first` is what the key was seen to have, or is taken to. Never rejects. */
   async pursue(first: RunFinding): Promise<Verdict> {
+    let next: RunFinding | Verdict = first;
     try {
-      let next: RunFinding | Verdict = first;
       while ('kind' in next) next = await this.#meet(next);
-      return next;
     } catch (error) {
-      const isStoreFault = hasCode(
-        error,
-        'STORE_UNAVAILABLE',
-        'COMMIT_UNKNOWN',
-        'NOT_DURABLE',
-        'SCHEMA_MISSING',
-        'SCHEMA_TOO_NEW',
-      );
-      return { status: 'failed', error, isStoreFault };
+      next = { status: 'failed', error, isStoreFault: hasCode(error, ...STORE_FAULTS) };
     }
+    const isAccountedFor = next.status === 'found' && !isRejection(next.stored);
+    if (this.#news && !isAccountedFor) this.#reportOrphan(this.#news);
+    return next;
+  }
+
+  #reportOrphan({ action, report }: News): void {
+    const { progress } = this.#former as Holder;
+    if ('error' in report) return;
+    const event = { operation: progress.operation, key: progress.key, step: action.name };
+    this.#site.reporter.orphaned(event, idempotencyKeyOf(this.#id, progress, action.name));
   }
 
   #meet(found: RunFinding): Promise<RunFinding | Verdict> | Verdict {
@@ -71,6 +89,12 @@ export class Claimant {
     const former = this.#former;
     // A run that a holder finds gone was freed by an operator, or lost by the store. It knows better than either.
     const isReopened = former && (this.#news || goesOnAlone(former.progress));
+    if (isReopened && performance.now() - former.lease.confirmedAt > (former.progress.keepMs ?? Infinity)) {
+      throw new OncewardError(
+        'LEASE_LOST',
+        'This holder was away for longer than `keep`, so its run may have ended and been forgotten.',
+      );
+    }
     const subject = this.#subject;
     const progress = isReopened ? former.progress : subject && this.#newProgress(subject);
     if (!progress) return { status: 'skipped' };
@@ -83,24 +107,33 @@ export class Claimant {
     });
   }
 
-  #newProgress({ key, fingerprint, input }: Identified): Progress {
-    const { plan, inputFormat, blanks } = this.#site;
-    const keepsInput = plan.isSaga || plan.steps.length > 1;
-    const stored = keepsInput ? toText(inputFormat.write({ value: input }).stored) : undefined;
-    return { ...blanks.progress, key, fingerprint, input: stored };
+  #newProgress({ key, fingerprint }: Identified): Progress {
+    return { ...this.#site.blanks.progress, key, fingerprint, input: this.#storedInput() };
+  }
+
+  #storedInput(): Progress['input'] {
+    const { plan, inputFormat } = this.#site;
+    return keepsInput(plan) && this.#subject
+      ? toText(inputFormat.write({ value: this.#subject.input }).stored)
+      : undefined;
   }
 
   async #meetRun(run: FoundRun, progress: Progress): Promise<RunFinding | Verdict> {
     const { plan } = this.#site;
     const { doubt } = progress;
-    const news = this.#news?.action.name;
-    if (news && (hasFinished(progress, news) || (doubt && doubt.action !== news))) this.#news = undefined;
+    const news = this.#news;
+    // A late failure only matters where it would be the one doubt.
+    const isOutdated = news && 'error' in news.report && doubt && doubt.action !== news.action.name;
+    if (isOutdated || (news && hasFinished(progress, news.action.name))) this.#news = undefined;
     const lapsedForMs = run.now - run.leasedUntil;
     if (lapsedForMs < 0) return this.#lookAgain();
+    // Nothing is written, so that a process with the right definition finds the run as it was.
+    const mismatch = mismatchOf(plan, progress);
+    if (mismatch) throw mismatch;
     if (this.#news) return this.#takeOver(run, progress);
     if (!this.#subject && (run.dueAt ?? Infinity) > run.now) return BUSY;
 
-    const action = doubt && !mismatchOf(plan, progress) ? nextAction(plan, progress) : undefined;
+    const action = doubt && nextAction(plan, progress);
     if (action?.kind !== 'external') return this.#takeOver(run, progress);
     const held = isHeld(action, run.now - (doubt?.since ?? 0));
     const settlesInMs = action.settleMs - lapsedForMs;
@@ -130,7 +163,8 @@ export class Claimant {
   async #takeOver({ id, stamp, leasedUntil, now }: FoundRun, found: Progress): Promise<RunFinding | Verdict> {
     const { plan } = this.#site;
     const trouble = { failures: 0, ...found.trouble, takeovers: (found.trouble?.takeovers ?? 0) + 1 };
-    const progress = { ...found, trouble };
+    // A deploy may have added the `record` that needs the input.
+    const progress = { ...found, trouble, input: found.input === undefined ? this.#storedInput() : found.input };
     const next = await this.#hold(progress, {
       kind: 'update',
       id,
@@ -149,12 +183,15 @@ export class Claimant {
   async #hold(progress: Progress, claim: RunWrite): Promise<RunFinding | Verdict> {
     const lease = new Lease(this.#site.leases, this.#id, this.#asker);
     const input = this.#inputOf(progress);
+    let holder: Holder | undefined;
     try {
       const found = await lease.write(claim);
       if (found) return found;
       const { scope } = this.#subject ?? this.#site.plan.spec;
-      const holder = new Holder(this.#site, this.#asker, lease, progress, input, scope);
-      let ending = this.#news && (await holder.keep(this.#news));
+      holder = new Holder(this.#site, this.#asker, lease, progress, input, scope);
+      const news = this.#news;
+      this.#news = undefined;
+      let ending = news && (await holder.keep(news));
       while (!ending) ending = await holder.step();
       if (ending.status === 'overtaken') {
         [this.#former, this.#news, this.#giveUpAt] = [holder, ending.news, undefined];
@@ -163,6 +200,9 @@ export class Claimant {
       const mayBeAwaited = claim.kind !== 'open' || lease.hasLapsed || this.#asker.isAnswered;
       if (lease.hasEndedRun && mayBeAwaited) await this.#wakeParked();
       return ending;
+    } catch (error) {
+      if (holder) [this.#former, this.#news] = [holder, holder.unwritten];
+      throw error;
     } finally {
       lease.end();
     }

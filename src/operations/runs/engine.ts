@@ -12,7 +12,7 @@ import type { Identified } from '../identify.js';
 import { type QueuedCall, Waitlist } from '../waitlist.js';
 import { Claimant } from './claimant.js';
 import { Leases } from './lease.js';
-import type { Plan } from './plan.js';
+import { keepsInput, type Plan } from './plan.js';
 import { recover } from './recovery.js';
 import { type Asker, blanksOf, look, type Site } from './site.js';
 import { Turn } from './turn.js';
@@ -41,7 +41,7 @@ export class RunEngine implements Engine {
   readonly #lingering = new Map<Digest, Promise<unknown>>();
 
   constructor(plan: Plan, { store, reporter, stopping, background }: RunHost) {
-    const { spec, leaseMs, steps, isSaga } = plan;
+    const { spec, leaseMs, steps } = plan;
     for (const action of steps.flatMap((step) => [step, step.undo])) {
       if (action?.kind === 'atomic') requireTransactions(store, `'${action.name}' of '${spec.name}'`);
     }
@@ -56,7 +56,7 @@ export class RunEngine implements Engine {
       mostItems: MOST_LANES,
       unsent: (error) => error,
     });
-    if (isSaga || steps.length > 1) void background.during(() => recover(this.#site));
+    if (keepsInput(plan)) void background.during(() => recover(this.#site));
   }
 
   submit(subject: Identified, delivery: DeliveryTerms | undefined, resolve: (verdict: Verdict) => void): void {

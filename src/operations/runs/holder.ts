@@ -1,6 +1,6 @@
 import type { AsyncResource } from 'node:async_hooks';
 import { setTimeout } from 'node:timers/promises';
-import { NoEffect, summarize } from '../../core/errors.js';
+import { NoEffect, OncewardError, summarize } from '../../core/errors.js';
 import type { RunFinding, RunFinish, RunUpdate } from '../../core/runs.js';
 import { isRejection, type StoredResult, type Written } from '../../core/values.js';
 import type { Verdict } from '../call.js';
@@ -11,9 +11,9 @@ import {
   type AtomicAction,
   type ExternalAction,
   isHeld,
-  mismatchOf,
   nextAction,
   type Plan,
+  type Values,
   valuesOf,
   withNextNoted,
 } from './plan.js';
@@ -28,6 +28,8 @@ import {
 } from './progress.js';
 import { type Asker, type Site, unfinished, unknownVerdict } from './site.js';
 import { transactStep } from './step-transaction.js';
+
+const MOST_CONFIRMATIONS = 3;
 
 /** What a holder alone knows: that a call went through, or may have. */
 export interface News {
@@ -55,6 +57,8 @@ export class Holder implements Errand {
   readonly scope: AsyncResource;
   /** Its `doubt` is an earlier attempt's. That about the call which comes next is only in the store. */
   progress: Progress;
+  /** A success that is on its way to the store. */
+  unwritten: News | undefined;
   readonly #site: Site;
   readonly #asker: Asker;
   /** No later than the store was told of that call. */
@@ -62,6 +66,7 @@ export class Holder implements Errand {
   /** The last value, which spares an external call reading it again. */
   #latest: Written | undefined;
   #failingSince: number | undefined;
+  #confirmations = 0;
 
   constructor(site: Site, asker: Asker, lease: Lease, progress: Progress, input: unknown, scope: AsyncResource) {
     this.plan = site.plan;
@@ -75,32 +80,47 @@ export class Holder implements Errand {
   }
 
   step(): Promise<Ending> {
-    const mismatch = mismatchOf(this.plan, this.progress);
-    if (mismatch) return this.#stall(undefined, mismatch, false);
-    const action = nextAction(this.plan, this.progress);
-    if (!action) return this.#save(this.progress);
-    if (action.kind === 'atomic') return this.#transact(action);
+    const { plan, progress } = this;
+    const action = nextAction(plan, progress);
+    let values: Values | undefined;
+    try {
+      if (plan.isSaga || action?.kind === 'atomic') values = valuesOf(plan, progress);
+    } catch (error) {
+      return this.#stall(action, error, false);
+    }
+    if (!action) return this.#save(progress);
+    if (action.kind === 'atomic') return this.#transact(action, values ?? {});
     // After a pause, such as a freeze, somebody may have been told that no call was made.
-    return this.lease.leftMs < this.plan.leaseMs / 2 ? this.#confirm() : this.#call(action);
+    const isSure = this.lease.leftMs > (this.#confirmations > 0 ? 0 : plan.leaseMs / 2);
+    return isSure ? this.#call(action, values) : this.#confirm(action);
   }
 
-  async #confirm(): Promise<Ending> {
+  async #confirm(action: Action): Promise<Ending> {
+    if (++this.#confirmations > MOST_CONFIRMATIONS) {
+      const slow = new OncewardError(
+        'LEASE_LOST',
+        'The store takes longer to answer than a lease lasts. Raise `lease`.',
+      );
+      this.#confirmations = 0;
+      return this.#stall(action, slow, false);
+    }
     const found = await this.lease.write(this.lease.renewal());
     return found && this.#overtaken(found);
   }
 
-  #call(action: ExternalAction): Promise<Ending> {
+  #call(action: ExternalAction, values: Values | undefined): Promise<Ending> {
+    this.#confirmations = 0;
     const { progress } = this;
     if (progress.doubt && this.#isHeld(action)) return this.#stall(action, new Error('retryWithin has passed'), false);
     // The claim came too late for its caller, who has been told of a failure.
     if (this.#asker.isAnswered && !goesOnAlone(progress)) return this.#stall(action, new NoEffect(), false);
-    return callOut(this, action, this.#asker, (cause) => this.#unknown(action, cause)).then((report) =>
+    return callOut(this, action, values, this.#asker, (cause) => this.#unknown(action, cause)).then((report) =>
       report === 'not done' ? this.#save({ ...progress, doubt: undefined }) : this.keep({ action, report }),
     );
   }
 
-  async #transact(action: AtomicAction): Promise<Ending> {
-    const done = await transactStep(this.#site, this, action, (progress) => this.#changeFor(progress));
+  async #transact(action: AtomicAction, values: Values): Promise<Ending> {
+    const done = await transactStep(this.#site, this, action, values, (progress) => this.#changeFor(progress));
     if ('kind' in done) return this.#overtaken(done);
     return 'change' in done ? this.#saved(done.progress, done.change) : this.keep({ action, report: done });
   }
@@ -118,11 +138,17 @@ export class Holder implements Errand {
     }
     if (report.rejection) return this.#save(withRejection(this.progress, written.stored));
     this.#latest = written;
-    return this.#save(withFinished(this.progress, action.name, written.stored), news);
+    const { doubt } = this.progress;
+    const progress = withFinished(this.progress, action.name, written.stored);
+    if (!doubt || doubt.action === action.name) return this.#save(progress, news);
+    // It is late, and the run has moved on to another call. That one's doubt stays, and takes its usual course.
+    this.progress = { ...progress, doubt };
+    return this.#stall(nextAction(this.plan, this.progress), new Error('Its holder has gone'), false, news);
   }
 
   #save(progress: Progress, news?: News): Promise<Ending> {
     const change = this.#changeFor(progress);
+    this.unwritten = news;
     return this.lease
       .write(change)
       .then((found) => (found ? this.#overtaken(found, news) : this.#saved(progress, change)));
@@ -151,6 +177,7 @@ export class Holder implements Errand {
   }
 
   #saved(progress: Progress, change: RunUpdate | RunFinish): Ending {
+    this.unwritten = undefined;
     if (!progress.trouble) this.#failingSince = undefined;
     this.progress = progress;
     if (change.kind === 'update') return undefined;
@@ -159,7 +186,7 @@ export class Holder implements Errand {
   }
 
   /** Writes down a failure. A saga then tries again if that is soon enough for its caller; otherwise the lease ends. */
-  async #stall(action: Action | undefined, error: unknown, leavesDoubt: boolean): Promise<Ending> {
+  async #stall(action: Action | undefined, error: unknown, leavesDoubt: boolean, late?: News): Promise<Ending> {
     const { plan, lease } = this;
     const news = leavesDoubt && action ? { action, report: { error, leavesDoubt } } : undefined;
     const doubt = this.progress.doubt ?? (news && { action: news.action.name, since: this.#notedAt });
@@ -176,7 +203,7 @@ export class Holder implements Errand {
         ? this.#update(progress, plan.leaseMs, restAfterDeath(progress))
         : this.#update(progress, 0, held || !goesOnAlone(progress) ? null : retryInMs),
     );
-    if (found) return this.#overtaken(found, news);
+    if (found) return this.#overtaken(found, news ?? late);
 
     const event = { ...this.#about(action), error };
     if (doubted) this.#site.reporter.unknown({ ...event, held });

@@ -3,7 +3,16 @@ import { backoffMs, pause } from '../../core/backoff.js';
 import { ChurnMap } from '../../core/churn-map.js';
 import type { Digest } from '../../core/digest.js';
 import { hasCode, OncewardError } from '../../core/errors.js';
-import type { RunFinding, RunFinish, RunReply, Runs, RunUpdate, RunWrite } from '../../core/runs.js';
+import {
+  isHolders,
+  type RunFinding,
+  type RunFinish,
+  type RunReply,
+  type Runs,
+  type RunUpdate,
+  type RunWrite,
+  type RunWritten,
+} from '../../core/runs.js';
 import type { Asker } from './site.js';
 
 const RENEWALS_PER_LEASE = 4;
@@ -61,6 +70,8 @@ export class Lease {
   /** Others may have seen it lapse, and have parked their copies. */
   hasLapsed = false;
   hasEndedRun = false;
+  /** On our own clock: the run was still there after this. */
+  confirmedAt = 0;
   /** Told when the store shows that the lease has gone before its time. */
   onLost: (() => void) | undefined;
   readonly #leases: Leases;
@@ -92,11 +103,10 @@ export class Lease {
     if (this.#isRenewing) return;
     this.#isRenewing = true;
     const renewal = this.renewal();
-    const sentAt = performance.now();
     const reply = await this.#leases.runs.request(renewal).catch(() => undefined);
     this.#isRenewing = false;
     if (!reply || renewal.stamp !== this.stamp) return;
-    if (reply.kind === 'written') this.#extend(sentAt + this.#leases.lengthMs);
+    if (reply.kind === 'written') this.#extend(reply.sentAt, this.#leases.lengthMs);
     else if (reply.kind !== 'run' || reply.stamp !== this.stamp) {
       this.#endsAt = 0;
       this.onLost?.();
@@ -108,13 +118,10 @@ export class Lease {
    * nowhere else, so it tries for as long as the store fails. `unsure` is an earlier write that may have gone through.
    */
   write(change: RunWrite, unsure: RunWrite = change): Promise<RunFinding | undefined> {
-    const sentAt = performance.now();
+    const startedAt = performance.now();
     const answer = this.#leases.runs.request(change);
-    const persist = (): Promise<RunFinding | undefined> => this.#persist(change, unsure, answer, sentAt);
-    return answer.then(
-      (reply) => (reply.kind === 'written' ? void this.wrote(change, sentAt, reply) : persist()),
-      persist,
-    );
+    const persist = (): Promise<RunFinding | undefined> => this.#persist(change, unsure, answer, startedAt);
+    return answer.then((reply) => (reply.kind === 'written' ? void this.wrote(change, reply) : persist()), persist);
   }
 
   async #persist(
@@ -124,13 +131,12 @@ export class Lease {
     startedAt: number,
   ): Promise<RunFinding | undefined> {
     const { runs, stopping } = this.#leases;
-    const isClaim = change.kind === 'open' || change.lapsedAt !== null;
+    const isClaim = !isHolders(change);
     for (let tries = 1; ; tries++) {
       try {
-        const sentAt = performance.now();
         const reply = await (tries === 1 ? first : runs.request(change));
-        if (reply.kind === 'written') return void this.wrote(change, sentAt, reply);
-        const isLocked = !isClaim && reply.kind === 'run' && reply.stamp === change.expected;
+        if (reply.kind === 'written') return void this.wrote(change, reply);
+        const isLocked = !isClaim && reply.kind === 'run' && reply.stamp === this.stamp;
         if (!isLocked) return this.#isResultOf(unsure, reply) ? await this.#adopt(unsure) : reply;
         throw new OncewardError('BUSY', 'A transaction that has not ended yet has this run locked.');
       } catch (error) {
@@ -142,17 +148,17 @@ export class Lease {
   }
 
   /** Also for a write that went with a transaction's commit. That has no reply, and leaves the fence as it is. */
-  wrote(change: RunWrite, sentAt: number, reply?: RunReply & { kind: 'written' }): void {
-    this.fence = reply?.fence ?? this.fence;
-    this.storeTime = reply?.now ?? this.storeTime;
+  wrote(change: RunWrite, reply: Pick<RunWritten, 'sentAt'> & Partial<RunWritten>): void {
+    this.fence = reply.fence ?? this.fence;
+    this.storeTime = reply.now ?? this.storeTime;
     if (change.kind === 'open' || change.kind === 'update') {
-      this.#extend(sentAt + (change.leaseMs ?? 0));
+      this.#extend(reply.sentAt, change.leaseMs ?? 0);
       this.stamp = change.stamp;
       this.#restMs = change.restMs;
       if (change.leaseMs) this.#leases.keep(this);
       else this.end();
     } else {
-      this.#extend(0);
+      this.#extend(reply.sentAt, 0);
       this.hasEndedRun = true;
     }
   }
@@ -165,9 +171,10 @@ export class Lease {
     this.#leases.drop(this);
   }
 
-  #extend(endsAt: number): void {
+  #extend(sentAt: number, leaseMs: number): void {
     this.hasLapsed ||= this.stamp !== '' && this.leftMs <= 0;
-    this.#endsAt = endsAt;
+    this.confirmedAt = Math.max(this.confirmedAt, sentAt);
+    this.#endsAt = sentAt + leaseMs;
   }
 
   /** The client may have sent the write twice, or we have. While our lease lasts, nobody else ends the run. */
@@ -179,7 +186,7 @@ export class Lease {
 
   /** When it was written is not known, so a lease that came with it is renewed before anything rests on it. */
   async #adopt(change: RunWrite): Promise<RunFinding | undefined> {
-    this.wrote(change, -Infinity);
+    this.wrote(change, { sentAt: -Infinity });
     return 'leaseMs' in change && change.leaseMs ? this.write(this.renewal()) : undefined;
   }
 }

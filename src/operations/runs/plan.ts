@@ -67,6 +67,9 @@ export interface Plan {
   readonly steps: readonly Action[];
 }
 
+/** Whether a process that never saw the call may have to finish it. */
+export const keepsInput = ({ isSaga, steps }: Plan): boolean => isSaga || steps.length > 1;
+
 /** A lease is renewed several times over its length, and a shorter one would lapse on any pause. */
 const SHORTEST_LEASE_MS = 100;
 
@@ -136,7 +139,7 @@ export function nextAction(plan: Plan, progress: Progress): Action | undefined {
 /** The doubt about a call goes with the write before it, since a crash would leave no chance to note it. */
 export function withNextNoted(plan: Plan, progress: Progress, now: number | undefined): Progress {
   const next = nextAction(plan, progress);
-  if (next?.kind !== 'external' || progress.doubt || mismatchOf(plan, progress)) return progress;
+  if (next?.kind !== 'external' || progress.doubt) return progress;
   return { ...progress, doubt: { action: next.name, since: now } };
 }
 

@@ -1,10 +1,11 @@
 import { pause } from '../../core/backoff.js';
 import type { Digest } from '../../core/digest.js';
-import { hasCode } from '../../core/errors.js';
+import { codeOf, hasCode } from '../../core/errors.js';
 import { Claimant } from './claimant.js';
 import { type Asker, look, type Site } from './site.js';
 
-const MOST_IN_HAND = 64;
+const MOST_IN_HAND = 256;
+const REPORT_EVERY_MS = 60_000;
 const LONGEST_POLL_MS = 1000;
 const SHORTEST_POLL_MS = 10;
 
@@ -16,11 +17,25 @@ export async function recover(site: Site): Promise<void> {
   const { spec, leaseMs } = site.plan;
   const pollMs = Math.min(LONGEST_POLL_MS, leaseMs / 2);
   const inHand = new Map<Digest, Promise<void>>();
-  let isFailing = false;
+  const quietUntil = new Map<unknown, number>();
+
+  /** A fault comes up at every look, and is told once in a while. */
+  function report(error: unknown): void {
+    const kind = codeOf(error);
+    if (hasCode(error, 'SCHEMA_MISSING') || performance.now() < (quietUntil.get(kind) ?? 0)) return;
+    quietUntil.set(kind, performance.now() + REPORT_EVERY_MS);
+    site.reporter.recoveryFailed(spec.name, error);
+  }
 
   async function takeUp(id: Digest): Promise<void> {
-    const found = await look(site, id).catch(() => undefined);
-    if (found) await new Claimant(site, NOBODY, id, undefined).pursue(found);
+    try {
+      const verdict = await new Claimant(site, NOBODY, id, undefined).pursue(await look(site, id));
+      if (verdict.status === 'failed' && !hasCode(verdict.error, 'UNFINISHED')) throw verdict.error;
+    } catch (error) {
+      report(error);
+      // It is still due, and would otherwise be read again at once while there is a backlog.
+      await pause(pollMs, stopping, { ref: false });
+    }
     inHand.delete(id);
   }
 
@@ -41,10 +56,9 @@ export async function recover(site: Site): Promise<void> {
     if (stopping.aborted) break;
     try {
       delayMs = await takeUpDue();
-      isFailing = false;
     } catch (error) {
-      if (!isFailing && !hasCode(error, 'SCHEMA_MISSING')) site.reporter.recoveryFailed(spec.name, error);
-      [delayMs, isFailing] = [pollMs, true];
+      report(error);
+      delayMs = pollMs;
     }
   }
   await Promise.all(inHand.values());

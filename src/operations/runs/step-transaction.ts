@@ -6,7 +6,7 @@ import { NO_CLOSING, plainOpening, requireTransactions, type Work } from '../../
 import { lendTo } from '../handlers.js';
 import { contentionPauseMs, MOST_CONTENTIONS } from '../scheduler.js';
 import type { Errand, Report } from './call-out.js';
-import { type AtomicAction, valuesOf } from './plan.js';
+import type { AtomicAction, Values } from './plan.js';
 import { type Progress, withFinished } from './progress.js';
 import type { Site } from './site.js';
 
@@ -20,6 +20,7 @@ export async function transactStep(
   site: Site,
   { plan, lease, progress, input, scope }: Errand,
   action: AtomicAction,
+  values: Values,
   changeFor: (progress: Progress) => Committed['change'],
 ): Promise<Committed | Report | RunFinding> {
   const store = requireTransactions(site.store, action.name);
@@ -28,9 +29,8 @@ export async function transactStep(
     const work: Work<unknown> = async (transaction) => {
       // The lock stands in for the lease, which cannot be renewed while it is held.
       if (!(await transaction.lockRun(lease.id, lease.stamp))) return NO_CLOSING;
-      const values = valuesOf(plan, progress);
       const value = await lendTo(plan.spec, transaction, (context) =>
-        scope.runInAsyncScope(() => action.handle(snapshot(input), { ...context, values })),
+        scope.runInAsyncScope(() => action.handle(snapshot(input), { ...context, values: snapshot(values) })),
       );
       const next = withFinished(progress, action.name, action.format.write({ value }).stored);
       closing = { progress: next, change: changeFor(next), sentAt: performance.now() };
@@ -39,7 +39,7 @@ export async function transactStep(
     let error: unknown;
     try {
       await store.transact(() => ({ ...plainOpening(action.timeoutMs), isStep: true }), work);
-      if (closing) lease.wrote(closing.change, closing.sentAt);
+      if (closing) lease.wrote(closing.change, closing);
     } catch (thrown) {
       error = thrown;
     }

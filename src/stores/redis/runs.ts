@@ -1,7 +1,6 @@
 import { Batcher } from '../../core/batcher.js';
 import type { Digest } from '../../core/digest.js';
-import { type RunReply, type RunRequest, type Runs, type StoredRun, sizeOf } from '../../core/runs.js';
-import { harmless } from '../../core/store-faults.js';
+import { BATCHING, type RunReply, type RunRequest, type Runs, type StoredRun } from '../../core/runs.js';
 import type { Client } from './clients.js';
 import type { Inspector } from './inspector.js';
 import { type Keys, SHARDS, shardOf } from './keys.js';
@@ -38,6 +37,7 @@ export function redisRuns(client: Client, keys: Keys, inspector: Inspector): Run
       }
       args.push(lines.join(''));
     });
+    const sentAt = performance.now();
     let lines: string[];
     try {
       lines = (await ANSWER_RUNS.run(client, names, args)).split('\n');
@@ -48,15 +48,13 @@ export function redisRuns(client: Client, keys: Keys, inspector: Inspector): Run
     const now = Number(lines[0]);
     const replies = new Array<RunReply>(requests.length);
     order.forEach((index, line) => {
-      replies[index] = toReply(requests[index] as RunRequest, lines[line + 1] as string, now);
+      replies[index] = toReply(requests[index] as RunRequest, lines[line + 1] as string, now, sentAt);
     });
     return replies;
   }
 
   // One for each node's share, so that a node that is down or slow holds up no other's keys.
-  const batchers = reaches.map(
-    () => new Batcher({ send, lanes: LANES, mostItems: MOST_REQUESTS, idOf, bytesOf: sizeOf, unsent: harmless }),
-  );
+  const batchers = reaches.map(() => new Batcher({ send, lanes: LANES, mostItems: MOST_REQUESTS, ...BATCHING }));
   const enqueue = (request: RunRequest): Promise<RunReply> =>
     (batchers[client.isCluster ? shardOf(request.id) : 0] as Batcher<RunRequest, RunReply>).add(request);
 
@@ -97,8 +95,6 @@ export function redisRuns(client: Client, keys: Keys, inspector: Inspector): Run
   };
 }
 
-const idOf = ({ id }: RunRequest): string => id;
-
 /** Progress and results are JSON, which holds no line break. */
 function toLine(request: RunRequest): string {
   const { id } = request;
@@ -122,10 +118,10 @@ function toLine(request: RunRequest): string {
   }
 }
 
-function toReply(request: RunRequest, line: string, now: number): RunReply {
+function toReply(request: RunRequest, line: string, now: number, sentAt: number): RunReply {
   switch (line[0]) {
     case 'w':
-      return { kind: 'written', now, fence: Number(line.slice(1)) };
+      return { kind: 'written', now, fence: Number(line.slice(1)), sentAt };
     case 'r':
       return { kind: 'run', now, ...toRun(request.id, line.slice(1)) };
     case 'd': {

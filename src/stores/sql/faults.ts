@@ -15,7 +15,7 @@ export const busy = (cause: unknown): OncewardError =>
 export const timedOut = (timeoutMs: number): OncewardError =>
   new OncewardError(
     'TIMEOUT',
-    `The handler was not done after ${timeoutMs} ms, so its writes were undone. If it calls another operation, pass { tx }: without that it waits for a second connection. Otherwise raise \`timeout\`.`,
+    `The handler was not done after ${timeoutMs} ms, so its writes were undone. If it calls another operation, that waits for a second connection: pass { tx } to an atomic one, and call an external one after the commit. Otherwise raise \`timeout\`.`,
   );
 
 export const transactionAborted = (cause: unknown): OncewardError =>

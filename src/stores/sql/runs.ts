@@ -1,6 +1,5 @@
 import { Batcher } from '../../core/batcher.js';
-import { type RunReply, type RunRequest, type Runs, type StoredRun, sizeOf } from '../../core/runs.js';
-import { harmless } from '../../core/store-faults.js';
+import { BATCHING, type RunReply, type RunRequest, type Runs, type StoredRun } from '../../core/runs.js';
 import type { Chores } from './database.js';
 import type { Row } from './driver.js';
 import { toDigest } from './fragments.js';
@@ -19,9 +18,7 @@ export function sqlRuns(database: Chores, capacity: number): Runs {
     },
     lanes: Math.min(LANES, capacity),
     mostItems: MOST_REQUESTS,
-    idOf: ({ id }) => id,
-    bytesOf: sizeOf,
-    unsent: harmless,
+    ...BATCHING,
   });
 
   return {

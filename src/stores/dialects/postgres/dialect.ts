@@ -92,6 +92,7 @@ export function postgresDialect(options: PostgresOptions): Dialect {
     answerRuns: async (db, requests) =>
       readReplies(
         requests,
+        performance.now(),
         await db.script(`set transaction isolation level read committed; ${runsSql(name('change_runs'), requests)}`),
       ),
 

@@ -29,7 +29,11 @@ export function runsSql(changeRuns: string, requests: readonly RunRequest[]): st
   return `select ${changeRuns}('{${ids}}', '{${operations}}', ${json(opens)}, ${json(updates)}, ${json(ends)}) line`;
 }
 
-export function readReplies(requests: readonly RunRequest[], [first, ...rest]: readonly Row[]): RunReply[] {
+export function readReplies(
+  requests: readonly RunRequest[],
+  sentAt: number,
+  [first, ...rest]: readonly Row[],
+): RunReply[] {
   const [now = 0, fence = 0] = String(first?.line).split(' ').map(Number);
   const findings = new Map<Digest, RunFinding>();
   for (const { line } of rest) {
@@ -37,7 +41,7 @@ export function readReplies(requests: readonly RunRequest[], [first, ...rest]: r
     const id = toDigest(uuid);
     findings.set(id, toFinding(id, now, words));
   }
-  const written: RunReply = { kind: 'written', now, fence };
+  const written: RunReply = { kind: 'written', now, fence, sentAt };
   return requests.map(({ id }) => findings.get(id) ?? written);
 }
 

@@ -48,6 +48,7 @@ export function sqliteRuns(prefix: string, clock: string): Dialect['answerRuns']
   }
 
   return async (db, requests) => {
+    const sentAt = performance.now();
     const now = Number((await db.query(`select ${clock} as now`))[0]?.now);
     const replies: RunReply[] = [];
     let written: RunReply | undefined;
@@ -56,7 +57,7 @@ export function sqliteRuns(prefix: string, clock: string): Dialect['answerRuns']
       else {
         if (!written) {
           const [fence] = await db.query(`update ${prefix}fence set value = value + 1 returning value`);
-          written = { kind: 'written', now, fence: Number(fence?.value) };
+          written = { kind: 'written', now, fence: Number(fence?.value), sentAt };
         }
         replies.push(written);
       }
