@@ -45,10 +45,10 @@ export const FRAMEWORKS = {
     const [{ fastify }, { idempotency }] = await Promise.all([import('fastify'), import('onceward/fastify')]);
     const app = fastify();
     if (guard) await app.register(idempotency(guard.once, guard.options));
-    app.post<{ Body: Message }>(
-      '/charges',
-      (request, reply) => reply.code(201) && handle(request.body, request.idempotency),
-    );
+    app.post<{ Body: Message }>('/charges', (request, reply) => {
+      reply.code(201);
+      return handle(request.body, request.idempotency);
+    });
     await app.ready();
     return app.server;
   },
