@@ -1,9 +1,14 @@
+import { isUtf8 } from 'node:buffer';
+import { IncomingMessage } from 'node:http';
 import type { Context, Env, MiddlewareHandler } from 'hono';
 import type { ExternalOnce } from '../api.js';
 import type { Body } from './body.js';
+import { BodyTap } from './node/body-tap.js';
 import type { ContextOf, IdempotencyOptions, OptionsOf } from './options.js';
 import { Protocol } from './protocol.js';
 import { headersOf, readWebBody, targetOf, toHandled, toResponse } from './web.js';
+
+const BYTE_ORDER_MARK = 0xef;
 
 /** Middleware. The handler finds its context in `c.var.idempotency`. */
 // biome-ignore lint/suspicious/noExplicitAny: as in Hono's own middleware, so that `caller` can read any variable
@@ -37,9 +42,25 @@ export function idempotency<Tx, Effects extends 'atomic' | 'external', E extends
   };
 }
 
+/** On Node, Hono's request is a thin wrapper until its stream is asked for, which costs more than all that we do. */
+function tapOf(request: Request, mostBytes: number): BodyTap | undefined {
+  const wrapped = Object.getOwnPropertySymbols(request).map((name) => Reflect.get(request, name));
+  const incoming = wrapped.find((each) => each instanceof IncomingMessage);
+  return incoming && BodyTap.on(incoming, mostBytes);
+}
+
 async function readBody({ req }: Context, mostBytes: number): Promise<Body | undefined> {
   const [cached] = Object.keys(req.bodyCache);
-  if (cached === undefined) return readWebBody(req.raw, mostBytes);
+  if (cached === undefined) {
+    const tap = tapOf(req.raw, mostBytes);
+    if (!tap) return readWebBody(req.raw, mostBytes);
+    const bytes = await tap.all();
+    // So that the handler has it even if the client goes. Hono derives the other forms from either.
+    const isText = isUtf8(bytes) && bytes[0] !== BYTE_ORDER_MARK;
+    const form = isText ? { text: bytes.toString() } : { arrayBuffer: new Uint8Array(bytes).buffer };
+    for (const [name, value] of Object.entries(form)) Object.assign(req.bodyCache, { [name]: Promise.resolve(value) });
+    return { bytes, type: req.header('content-type') };
+  }
   // A form that is all that is left gets a new boundary.
   const source = new Response(cached === 'formData' ? await req.formData() : await req.arrayBuffer());
   const type = source.headers.get('content-type') ?? req.header('content-type');

@@ -106,6 +106,12 @@ begin
 end
 $body$;
 
+create function ${name('keep')}(record_id uuid, result_base64 text) returns void language plpgsql set enable_seqscan = off as $body$
+begin
+  update ${records} set result = decode(result_base64, 'base64') where id = record_id;
+end
+$body$;
+
 create function ${name('advance')}(ids uuid[], hex_values text[], hex_firsts text[], fingerprints uuid[])
 returns void language plpgsql set enable_seqscan = off as $body$
 begin

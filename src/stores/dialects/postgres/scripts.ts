@@ -35,7 +35,7 @@ export function closingSql(
   messages: readonly Emitted[],
 ): string {
   let sql = unused.length > 0 ? `delete from ${name('records')} where id = any (${array(unused)}); ` : '';
-  if (results.length > 0) sql += resultsSql(name('records'), results);
+  if (results.length > 0) sql += resultsSql(name, results);
   if (positions.length > 0) {
     const ids = array(positions.map(({ gate }) => gate.id));
     const inHex = (field: 'value' | 'first'): string =>
@@ -48,11 +48,11 @@ export function closingSql(
   return run ? `${sql}${runsSql(name('change_runs'), [run])}; ` : sql;
 }
 
-function resultsSql(records: string, results: Closing['results']): string {
+function resultsSql(name: Name, results: Closing['results']): string {
   const [only] = results;
-  if (only && results.length === 1) {
-    return `update ${records} set result = decode('${only.result.toString('base64')}', 'base64') where id = '${only.id}'; `;
-  }
+  if (only && results.length === 1)
+    return `select ${name('keep')}('${only.id}', '${only.result.toString('base64')}'); `;
+  const records = name('records');
   const columns = `${array(results.map(({ id }) => id))}::uuid[], ${array(results.map(({ result }) => base64Item(result)))}::text[]`;
   return `update ${records} r set result = decode(c.result, 'base64') from unnest(${columns}) c (id, result) where r.id = c.id; `;
 }
