@@ -6,7 +6,8 @@ export default defineConfig({
     // Limits for a test that hangs. None measures speed.
     testTimeout: 90_000,
     hookTimeout: 150_000,
-    maxWorkers: 2,
+    // Most tests wait for servers, leases and polls, so there can be more of them than cores.
+    maxWorkers: 4,
     // Tests import the built package by its name, and Node loads it as it would for a user.
     server: { deps: { external: [/\/dist\//] } },
   },

@@ -7,8 +7,11 @@ import { decodeJson } from '../core/json.js';
 export type Body = { bytes: Buffer; type: string | undefined } | { bytes?: undefined; parsed: unknown };
 
 const JSON_TYPE = /^[^;]*[/+]json\s*(?:;|$)/i;
+/** A form with more counts by its bytes, boundary and all. */
+const MOST_PARTS = 10_000;
 const MULTIPART = /^\s*multipart\//i;
 
+export const isJson = (type: string | undefined): boolean => JSON_TYPE.test(type ?? '');
 export const isMultipart = (type: string | undefined): boolean => MULTIPART.test(type ?? '');
 
 export const bodyIsGone = (): OncewardError =>
@@ -23,15 +26,12 @@ export function contentOf(body: Body): unknown[] {
   const { bytes, type = '' } = body;
   if (bytes.byteLength === 0) return [];
   try {
-    if (JSON_TYPE.test(type)) return ['value', decodeJson(bytes)];
+    if (isJson(type)) return ['value', decodeJson(bytes)];
     const boundary = isMultipart(type) && new MIMEType(type).params.get('boundary');
-    if (boundary) return ['parts', ...partDigests(bytes, boundary)];
+    const parts = boundary ? `\r\n${bytes.toString('latin1')}`.split(`\r\n--${boundary}`, MOST_PARTS + 1) : undefined;
+    if (parts && parts.length <= MOST_PARTS) return ['parts', ...parts.map(digest)];
   } catch {
     // It is not what its type says, or is compressed. Refusing it is for the application.
   }
   return ['bytes', type.split(';')[0]?.trim().toLowerCase(), digest(bytes)];
-}
-
-function partDigests(bytes: Buffer, boundary: string): string[] {
-  return `\r\n${bytes.toString('latin1')}`.split(`\r\n--${boundary}`).map(digest);
 }

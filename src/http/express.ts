@@ -24,9 +24,8 @@ type ErrorStep = (this: unknown, error: unknown, request: Guarded, ...rest: unkn
 export function idempotency<Tx>(once: ExternalOnce<Tx>, options: IdempotencyOptions<Request, Tx>): RequestHandler<any> {
   const protocol = new Protocol(once, options as IdempotencyOptions<Request>);
 
-  const guard: RequestHandler = (request: Guarded, response, next) => {
-    const isOwnRoute = (): boolean => request.route?.stack.some(({ handle }: { handle: unknown }) => handle === guard);
-    if (!protocol.guards(request, request.method, isOwnRoute)) return next();
+  return (request: Guarded, response, next) => {
+    if (!protocol.guards(request, request.method, () => request.route !== undefined)) return next();
     const exchange = new NodeExchange<Request>({
       request,
       incoming: request,
@@ -40,7 +39,6 @@ export function idempotency<Tx>(once: ExternalOnce<Tx>, options: IdempotencyOpti
     });
     exchange.serve(protocol).catch((error: unknown) => exchange.hasProceeded || next(error));
   };
-  return guard;
 }
 
 /**

@@ -36,8 +36,8 @@ export async function idempotentFetch(input: string | URL | Request, init: Idemp
   const headers = new Headers(request.headers);
   // In the draft's quoted form, which for printable ASCII is JSON's.
   if (key !== undefined || !headers.has(HEADER)) headers.set(HEADER, JSON.stringify(key ?? newIdempotencyKey()));
-  // Read once, so that a stream can be sent again, and a form keeps its boundary.
-  const body = /^(?:GET|HEAD)$/.test(request.method) ? null : await request.arrayBuffer();
+  // Read once, so that a stream can be sent again, and a form keeps its boundary. A blob also survives a redirect.
+  const body = /^(?:GET|HEAD)$/.test(request.method) ? null : new Blob([await request.arrayBuffer()]);
 
   async function fetchWhole(): Promise<[Response, string]> {
     const late = new AbortController();

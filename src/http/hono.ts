@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { IncomingMessage } from 'node:http';
 import type { Context, Env, MiddlewareHandler } from 'hono';
 import type { ExternalOnce } from '../api.js';
-import type { Body } from './body.js';
+import { type Body, isJson } from './body.js';
 import { BodyTap } from './node/body-tap.js';
 import type { ContextOf, IdempotencyOptions, OptionsOf } from './options.js';
 import { Protocol } from './protocol.js';
@@ -52,10 +52,10 @@ function tapOf(request: Request, mostBytes: number): BodyTap | undefined {
 async function readBody({ req }: Context, mostBytes: number): Promise<Body | undefined> {
   const [cached] = Object.keys(req.bodyCache);
   if (cached === undefined) {
-    const tap = tapOf(req.raw, mostBytes);
+    const tap = isJson(req.header('content-type')) && tapOf(req.raw, mostBytes);
     if (!tap) return readWebBody(req.raw, mostBytes);
     const bytes = await tap.all();
-    // So that the handler has it even if the client goes. Hono derives the other forms from either.
+    // So that the handler has it even if the client goes. Hono derives JSON from either.
     const isText = isUtf8(bytes) && bytes[0] !== BYTE_ORDER_MARK;
     const form = isText ? { text: bytes.toString() } : { arrayBuffer: new Uint8Array(bytes).buffer };
     for (const [name, value] of Object.entries(form)) Object.assign(req.bodyCache, { [name]: Promise.resolve(value) });

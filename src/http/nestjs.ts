@@ -1,7 +1,7 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import {
+  applyDecorators,
   type CallHandler,
-  type CustomDecorator,
   createParamDecorator,
   type DynamicModule,
   type ExecutionContext,
@@ -10,13 +10,15 @@ import {
   type NestInterceptor,
   SetMetadata,
   StreamableFile,
+  type Type,
+  UseInterceptors,
 } from '@nestjs/common';
 import { APP_INTERCEPTOR, Reflector } from '@nestjs/core';
 import { type Observable, of, tap } from 'rxjs';
 import type { ExternalOnce } from '../api.js';
 import { OncewardError } from '../core/errors.js';
 import { NodeExchange } from './node/exchange.js';
-import type { ApplicationOptions } from './options.js';
+import { type ApplicationOptions, mergeOptions } from './options.js';
 import { protocolPicker, type RouteSetting } from './routes.js';
 
 export type { IdempotencyContext } from './options.js';
@@ -29,11 +31,23 @@ export type IdempotencyModuleOptions<Tx, Request = AnyRequest> = ApplicationOpti
 };
 
 const SETTING = 'onceward:idempotent';
+const SEEN = Symbol('seen');
 const CONTEXT = Symbol('context');
 
-/** Guards a method or a controller, with options that override the module's. `false` leaves it alone. */
-export const Idempotent = <Request = AnyRequest>(setting: RouteSetting<Request> = true): CustomDecorator =>
-  SetMetadata(SETTING, setting);
+/** Without the module, a route that asks to be guarded would simply run. */
+const REQUIRE_MODULE: NestInterceptor = {
+  intercept(execution, next) {
+    if (execution.getType() !== 'http' || SEEN in execution.switchToHttp().getRequest()) return next.handle();
+    throw new OncewardError('INVALID_OPTION', '@Idempotent() needs IdempotencyModule.forRoot() among the imports.');
+  },
+};
+
+/** Guards a method or a controller, with options that go on top of those further out. `false` leaves it alone. */
+export function Idempotent<Request = AnyRequest>(
+  setting: RouteSetting<Request> = true,
+): ClassDecorator & MethodDecorator {
+  return applyDecorators(SetMetadata(SETTING, setting), ...(setting ? [UseInterceptors(REQUIRE_MODULE)] : []));
+}
 
 /** Injects the request's `IdempotencyContext`. */
 export const Idempotency: () => ParameterDecorator = createParamDecorator((_, execution: ExecutionContext) => {
@@ -56,19 +70,29 @@ interface Wrapper {
 class IdempotencyInterceptor implements NestInterceptor {
   readonly #protocolFor: ReturnType<typeof protocolPicker<object>>;
   readonly #reflector = new Reflector();
+  readonly #settings = new Map<object, Map<object, RouteSetting<object>>>();
 
   constructor({ once, ...options }: IdempotencyModuleOptions<unknown>) {
     this.#protocolFor = protocolPicker(once, options);
   }
 
+  /** Always the same object for a route, since protocols are kept by it. Controllers can inherit one method. */
+  #settingOf(controller: Type, handler: object): RouteSetting<object> {
+    const known = this.#settings.get(controller) ?? new Map<object, RouteSetting<object>>();
+    if (!known.has(handler)) {
+      const [outer, own] = this.#reflector.getAll<RouteSetting<object>[]>(SETTING, [controller, handler as Type]);
+      const merged = typeof outer === 'object' && own ? mergeOptions(outer, own === true ? {} : own) : (own ?? outer);
+      this.#settings.set(controller, known.set(handler, merged));
+    }
+    return known.get(handler);
+  }
+
   intercept(execution: ExecutionContext, next: CallHandler): Observable<unknown> | Promise<Observable<unknown>> {
     if (execution.getType() !== 'http') return next.handle();
-    const setting = this.#reflector.getAllAndOverride<RouteSetting<object>>(SETTING, [
-      execution.getHandler(),
-      execution.getClass(),
-    ]);
+    const setting = this.#settingOf(execution.getClass(), execution.getHandler());
     const protocol = this.#protocolFor(setting);
     const request = execution.switchToHttp().getRequest<IncomingMessage & { raw?: IncomingMessage }>();
+    Object.assign(request, { [SEEN]: true });
     if (!protocol?.guards(request, String(request.method), () => setting !== undefined)) return next.handle();
     const incoming = request.raw ?? request;
     const wrapper = execution.switchToHttp().getResponse<Wrapper & ServerResponse>();
@@ -81,9 +105,17 @@ class IdempotencyInterceptor implements NestInterceptor {
         pendingHeaders: wrapper.getHeaders(),
         proceed(context) {
           Object.assign(request, { [CONTEXT]: context });
-          const onValue = (value: unknown): unknown =>
-            value instanceof StreamableFile && readToEnd(value, incoming, served);
-          resolve(next.handle().pipe(tap({ next: onValue, error: (error) => exchange.noteThrow(error) })));
+          let hasValue = false;
+          const watching = tap({
+            next(value) {
+              hasValue = true;
+              if (value instanceof StreamableFile) readToEnd(value, incoming, served);
+            },
+            error: (error) => exchange.noteThrow(error),
+            // Such as by a time-out further out. What that answers says nothing of the handler's effect.
+            unsubscribe: () => hasValue || exchange.noteThrow(new Error('An interceptor gave up on the handler.')),
+          });
+          resolve(next.handle().pipe(watching));
         },
       });
       const served = exchange.serve(protocol);

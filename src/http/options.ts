@@ -97,14 +97,8 @@ export function checkOptions<Request>(options: IdempotencyOptions<Request>): voi
 }
 
 /** A route that is atomic does not inherit what only an external one can use. */
-export function forRoute<Request>(
-  { global: _, ...defaults }: ApplicationOptions<Request, unknown>,
-  route: RouteOptions<Request>,
-): IdempotencyOptions<Request> {
+export function mergeOptions<Request>(outer: RouteOptions<Request>, own: RouteOptions<Request>): RouteOptions<Request> {
   const isInherited = ([field]: [string, unknown]): boolean =>
-    route.effects !== 'atomic' || !EXTERNAL_FIELDS.includes(field);
-  return {
-    ...Object.fromEntries(Object.entries(defaults).filter(isInherited)),
-    ...route,
-  } as IdempotencyOptions<Request>;
+    own.effects !== 'atomic' || !EXTERNAL_FIELDS.includes(field);
+  return { ...Object.fromEntries(Object.entries(outer).filter(isInherited)), ...own };
 }

@@ -1,4 +1,4 @@
-import { type ApplicationOptions, forRoute, type RouteOptions } from './options.js';
+import { type ApplicationOptions, type IdempotencyOptions, mergeOptions, type RouteOptions } from './options.js';
 import { Protocol } from './protocol.js';
 
 /** `true` takes the application's options as they are, and `false` leaves the route alone. */
@@ -9,12 +9,13 @@ export function protocolPicker<Request extends object>(
   once: object,
   options: ApplicationOptions<Request, unknown>,
 ): (setting: RouteSetting<Request>) => Protocol<Request> | undefined {
+  const { global, ...defaults } = options ?? {};
   const create = (route: RouteOptions<Request>): Protocol<Request> =>
-    new Protocol(once, forRoute(options ?? {}, route));
-  let plain = options?.global === false ? undefined : create({});
+    new Protocol(once, mergeOptions(defaults, route) as IdempotencyOptions<Request>);
+  let plain = global === false ? undefined : create({});
   const own = new WeakMap<object, Protocol<Request>>();
   return (setting) => {
-    if (setting === false || (setting === undefined && options.global === false)) return undefined;
+    if (setting === false || (setting === undefined && global === false)) return undefined;
     if (typeof setting !== 'object') {
       plain ??= create({});
       return plain;

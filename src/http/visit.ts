@@ -13,8 +13,6 @@ export interface Handled {
   readonly isTooLarge: boolean;
   /** Set if the answer is what the framework made of a throw. */
   readonly thrown: { error: unknown } | undefined;
-  /** The client went before the handler had its body, so the answer says nothing about the request. */
-  readonly lackedBody?: boolean;
 }
 
 /** All that the protocol needs of a framework, for one request. */
@@ -58,10 +56,10 @@ export class Visit<Request> {
   }
 
   async runAtomic(context: HandlerContext<unknown>): Promise<KeptResponse> {
-    const { reply, isTooLarge, thrown, lackedBody } = await this.#run(context);
+    const { reply, isTooLarge, thrown } = await this.#run(context);
     const { status } = reply;
     if (isTooLarge) throw this.#notKept(this.#tooLarge('Nothing was changed.'));
-    if (isFault(status, thrown) || FREES_THE_KEY.includes(status) || (status >= 400 && lackedBody)) {
+    if (isFault(status, thrown) || FREES_THE_KEY.includes(status)) {
       throw this.#notKept(reply, thrown?.error);
     }
     this.reply = reply;
@@ -80,12 +78,11 @@ export class Visit<Request> {
     } catch (error) {
       throw hadNoEffect ? this.#free(error) : error;
     }
-    const { reply, isTooLarge, thrown, lackedBody } = handled;
+    const { reply, isTooLarge, thrown } = handled;
     const { status } = reply;
     const answer = isTooLarge ? this.#tooLarge(`It has been handled, with the status ${status}.`) : reply;
     if (hadNoEffect) throw this.#free(this.#notKept(answer, thrown?.error));
     if (isFault(status, thrown)) throw this.#notKept(answer, thrown?.error);
-    if (status >= 400 && lackedBody) throw this.#free(this.#notKept(answer));
     this.reply = answer;
     return toKept(answer);
   }
@@ -118,9 +115,9 @@ export class Visit<Request> {
   }
 }
 
-/** An error that carries the 4xx which was sent is how frameworks refuse. Any other throw is a fault, whatever was sent. */
+/** An error that carries the 3xx or 4xx which was sent is how frameworks redirect and refuse. Any other throw is a fault. */
 function isFault(status: number, thrown: Handled['thrown']): boolean {
   if (status >= 500 || !thrown) return status >= 500;
   const error = thrown.error as { status?: unknown; statusCode?: unknown } | null | undefined;
-  return status < 400 || (error?.status !== status && error?.statusCode !== status);
+  return status < 300 || (error?.status !== status && error?.statusCode !== status);
 }

@@ -60,6 +60,15 @@ export function toResponse({ status, headers, body }: Reply, before: ReplyHeader
   return new Response(hasBody(status) ? body : null, { status, headers: pairs as [string, string][] });
 }
 
+/** Remix, SvelteKit and Next.js end a successful POST by throwing its redirect. To roll that back would lose it. */
+function thrownAnswer(thrown: unknown): Response {
+  if (thrown instanceof Response) return thrown;
+  const { digest, status, location } = (thrown ?? {}) as { digest?: unknown; status?: unknown; location?: unknown };
+  const [, target = location, code = status] = /^NEXT_REDIRECT;\w+;(.*);(3\d\d);$/.exec(String(digest)) ?? [];
+  if (typeof target !== 'string' || !/^3\d\d$/.test(String(code))) throw thrown;
+  return new Response(null, { status: Number(code), headers: { location: target } });
+}
+
 /** Wraps a handler from `Request` to `Response`, such as a Next.js route. Further arguments follow the context. */
 export function idempotentHandler<
   Tx,
@@ -82,8 +91,10 @@ export function idempotentHandler<
       target: targetOf(request.url),
       header: (name) => request.headers.get(name) ?? undefined,
       readBody: (mostBytes) => readWebBody(request, mostBytes),
-      run: async (context, mostBytes) =>
-        toHandled(await handler(request, context as ContextOf<Effects, Tx>, ...rest), {}, mostBytes),
+      async run(context, mostBytes) {
+        const answer = async (): Promise<Response> => handler(request, context as ContextOf<Effects, Tx>, ...rest);
+        return toHandled(await answer().catch(thrownAnswer), {}, mostBytes);
+      },
     });
     return toResponse(reply, {});
   };

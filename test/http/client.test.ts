@@ -50,8 +50,8 @@ test('it stops at any other status, at a kept answer, and after its attempts', a
   expect(new Set(seen.map(({ key }) => key)).size).toBe(4);
 });
 
-test('it takes a saved key, a header of the caller’s, a Request and a stream', async () => {
-  const { url, post, seen } = await scripted(200, 500, 200);
+test('it takes a saved key, a header of the caller’s, a Request and a stream, also through a redirect', async () => {
+  const { url, post, seen } = await scripted(200, (response) => response.writeHead(308, { Location: '/' }).end(), 200);
   await post({ key: 'a "b"\\' });
   const init = {
     method: 'PATCH',
@@ -59,7 +59,7 @@ test('it takes a saved key, a header of the caller’s, a Request and a stream',
     body: new Blob(['streamed']).stream(),
     duplex: 'half',
   };
-  await idempotentFetch(new Request(url, init), { minDelay: 1 });
+  await idempotentFetch(new Request(url, init), { attempts: 1 });
   expect(seen).toMatchObject([
     { key: '"a \\"b\\"\\\\"' },
     { key: 'own', body: 'streamed' },

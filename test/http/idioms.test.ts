@@ -5,7 +5,8 @@ import { connect } from 'node:http2';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import multipart from '@fastify/multipart';
-import { Post, Put } from '@nestjs/common';
+import { Post, Put, RequestTimeoutException } from '@nestjs/common';
+import { APP_INTERCEPTOR } from '@nestjs/core';
 import { ExpressAdapter } from '@nestjs/platform-express';
 import express5 from 'express';
 import express4 from 'express4';
@@ -17,12 +18,13 @@ import { idempotency as forFastify } from 'onceward/fastify';
 import { idempotency as forHono } from 'onceward/hono';
 import { idempotentHandler } from 'onceward/http';
 import { IdempotencyModule, Idempotent } from 'onceward/nestjs';
+import { from, takeUntil } from 'rxjs';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { setUp, sqliteHarness, temporaryFolder } from '../support/databases.js';
 import { decorate, startNest } from '../support/frameworks/nest-app.js';
 import { listen } from '../support/frameworks/shared.js';
 import { send } from '../support/http-client.js';
-import { coded } from '../support/waiting.js';
+import { coded, signal } from '../support/waiting.js';
 
 // What is particular to one framework. test/conformance/http.ts has the rest.
 
@@ -108,12 +110,17 @@ describe.each([
 
   test('a route of its own is guarded for DELETE too, and a file is an answer like any other', async () => {
     const { once } = await setUp(sqliteHarness);
+    const guard = forExpress(once, options);
     const file = join(temporaryFolder(), 'receipt.txt');
     writeFileSync(file, 'receipt');
     const url = await serve(
       express().use(
         '/a',
-        express.Router().delete('/pay', forExpress(once, options), (_, response) => response.sendFile(file)),
+        express.Router().delete(
+          '/pay',
+          (...args) => guard(...args),
+          (_, response) => response.sendFile(file),
+        ),
       ),
     );
     const request = { method: 'DELETE', path: '/a/pay', body: null };
@@ -122,6 +129,30 @@ describe.each([
       { text: 'receipt', replayed: true },
     ]);
   });
+
+  test.each(['before', 'after'])(
+    'a body is not lost when its client goes during middleware %s the guard',
+    async (place) => {
+      const { once } = await setUp(sqliteHarness);
+      const [arrived, passed] = [signal(), signal()];
+      const bodies = [];
+      async function untilGone(request, _, proceed) {
+        if (!request.get('impatient')) return proceed();
+        arrived.fire();
+        await new Promise((resolve) => request.socket.on('close', resolve));
+        proceed();
+        setImmediate(passed.fire);
+      }
+      const steps = [untilGone, forExpress(once, options)];
+      const app = express().use(place === 'before' ? steps : steps.reverse(), express.json());
+      const url = await serve(app.use(({ body }, response) => response.json(bodies.push(body))));
+      const first = send(url, { headers: { Impatient: 1 } });
+      await arrived;
+      first.hangUp();
+      await passed;
+      expect([await send(url), bodies]).toMatchObject([{ text: '1', replayed: place === 'after' }, [{ cents: 5 }]]);
+    },
+  );
 
   test('a second guard is an error, unless the first skips that route', async () => {
     const { once } = await setUp(sqliteHarness);
@@ -138,14 +169,14 @@ describe.each([
     const keeping = express.json({ verify: (request, _, rawBody) => Object.assign(request, { rawBody }) });
     const app = express()
       .use('/pay', keeping)
-      .use('/gone', (request, _, proceed) => text(request).then(() => proceed()))
+      .use('/gone', express.json(), (request, _, proceed) => text(request).then(() => proceed()))
       .use(forExpress(once, options), (_, response) => response.send('paid'), reportCode);
     const url = await serve(app);
     await send(url, { body: '{"id":9007199254740992}' });
-    expect([await send(url, { body: '{"id":9007199254740993}' }), await send(url, { path: '/gone' })]).toMatchObject([
-      { status: 422 },
-      { text: 'INVALID_INPUT' },
-    ]);
+    expect([
+      await send(url, { body: '{"id":9007199254740993}' }),
+      await send(url, { path: '/gone', type: 'text/csv' }),
+    ]).toMatchObject([{ status: 422 }, { text: 'INVALID_INPUT' }]);
   });
 });
 
@@ -272,4 +303,57 @@ test('NestJS: with `global: false` the decorator picks the routes, and the optio
   for (const path of ['/asks', '/asks', '/other', '/other'])
     seen.push((await send(url, { path, method: path === '/asks' ? 'PUT' : 'POST' })).text);
   expect(seen).toEqual(['1', '1', '2', '3']);
+});
+
+test.each([
+  new Response(null, { status: 303, headers: { Location: '/thanks;1' } }),
+  Object.assign(new Error('NEXT_REDIRECT'), { digest: 'NEXT_REDIRECT;replace;/thanks;1;303;' }),
+  { status: 303, location: '/thanks;1' },
+])('a redirect that a wrapped handler throws commits, and is replayed: %#', async (thrown) => {
+  const { once, book, ledger } = await setUp(sqliteHarness);
+  const route = idempotentHandler(once, options, (_, { tx }) => book(tx, 'paid').then(() => Promise.reject(thrown)));
+  for (const replayed of [null, 'true']) {
+    const { status, headers } = await route(new Request('http://127.0.0.1/', upload('a')));
+    expect([status, headers.get('location'), headers.get('idempotent-replayed')]).toEqual([303, '/thanks;1', replayed]);
+  }
+  expect(await ledger()).toEqual(['paid']);
+});
+
+describe('NestJS', () => {
+  /** The controller is external, and its method says something else. */
+  async function startMailer(imported, mail, prepare) {
+    class Mailer {
+      mail() {
+        return mail();
+      }
+    }
+    decorate(Mailer, 'mail', [Post('pay'), Idempotent({ keep: '90d' })]);
+    Idempotent({ effects: 'external', whenUnknown: 'hold' })(Mailer);
+    const { url, close } = await startNest(new ExpressAdapter(), Mailer, imported, prepare);
+    onTestFinished(close);
+    return url;
+  }
+
+  test('a method’s options go on top of its controller’s', async () => {
+    const { once } = await setUp(sqliteHarness);
+    const url = await startMailer(IdempotencyModule.forRoot({ once, ...options }), () => Promise.reject(new Error()));
+    expect([(await send(url)).status, (await send(url)).problem]).toEqual([500, 'outcome-unknown']);
+  });
+
+  test('without the module, a route that asks to be guarded does not run', async () => {
+    const runs = [];
+    const url = await startMailer({ module: class {} }, () => runs.push(1));
+    expect([(await send(url)).status, runs]).toEqual([500, []]);
+  });
+
+  test('a time-out further out is not kept as the answer to a call that goes on', async () => {
+    const { once } = await setUp(sqliteHarness);
+    const started = signal();
+    const giveUp = from(started.then(() => Promise.reject(new RequestTimeoutException())));
+    const useValue = { intercept: (_, inner) => inner.handle().pipe(takeUntil(giveUp)) };
+    const imports = [IdempotencyModule.forRoot({ once, ...options })];
+    const imported = { module: class {}, imports, providers: [{ provide: APP_INTERCEPTOR, useValue }] };
+    const url = await startMailer(imported, () => new Promise(() => started.fire()));
+    expect([(await send(url)).status, (await once.admin.unknown.list()).items.length]).toEqual([408, 1]);
+  });
 });

@@ -68,7 +68,8 @@ export class BodyTap {
       request.resume();
       throw requestTooLarge(this.#mostBytes);
     }
-    if (!this.#isComplete) throw new Refusal('unavailable', 'Its body was cut off.');
+    const isLost = request.destroyed && !request.readableEnded;
+    if (!this.#isComplete || isLost) throw new Refusal('unavailable', 'Its body was cut off.');
     return this.#chunks.length > 1 ? Buffer.concat(this.#chunks) : (this.#chunks[0] ?? NO_BYTES);
   }
 }

@@ -131,10 +131,8 @@ export class Capture {
     const isTooLarge = this.#bytes > this.#mostBytes;
     const chunks = isTooLarge ? [] : this.#chunks;
     const body = chunks.length > 1 ? Buffer.concat(chunks) : (chunks[0] ?? NO_BYTES);
-    const { req: request } = this.#response;
-    const lackedBody = request.readableLength > 0 && !request.socket?.readable;
     const { status, headers } = this.#head;
-    this.#resolve({ reply: { status, headers, body }, isTooLarge, thrown: this.#thrown, lackedBody });
+    this.#resolve({ reply: { status, headers, body }, isTooLarge, thrown: this.#thrown });
   }
 
   #destroy(error?: Error): ServerResponse {

@@ -8,6 +8,7 @@ import type { Exchange, Handled } from '../visit.js';
 import { BodyTap } from './body-tap.js';
 import { Capture } from './capture.js';
 import { type Parsed, parsedBody } from './parsed-body.js';
+import { keepReadable } from './unread-body.js';
 
 const WRITERS = ['setHeader', 'appendHeader', 'removeHeader', 'writeHead', 'flushHeaders', 'write', 'end'];
 
@@ -31,6 +32,7 @@ export class NodeExchange<Request extends object> implements Exchange<Request> {
   readonly #parts: NodeParts<Request>;
   readonly #before: AnyHeaders;
   #capture: Capture | undefined;
+  #letBodyGo: (() => void) | undefined;
   #abandon: ((error: unknown) => void) | undefined;
 
   constructor(parts: NodeParts<Request>) {
@@ -54,6 +56,8 @@ export class NodeExchange<Request extends object> implements Exchange<Request> {
     } catch (error) {
       if (this.hasProceeded) this.fail();
       throw error;
+    } finally {
+      this.#letBodyGo?.();
     }
   }
 
@@ -78,17 +82,19 @@ export class NodeExchange<Request extends object> implements Exchange<Request> {
   async readBody(mostBytes: number): Promise<Body | undefined> {
     const { incoming, tap = BodyTap.on(incoming, mostBytes) } = this.#parts;
     const type = this.header('content-type');
-    if (tap) return { bytes: await tap.all(), type };
+    if (tap) {
+      const bytes = await tap.all();
+      if (incoming.readableLength > 0 && incoming.httpVersionMajor === 1) this.#letBodyGo = keepReadable(incoming);
+      return { bytes, type };
+    }
     const isEmpty =
       incoming.httpVersionMajor === 1 && !this.header('transfer-encoding') && !Number(this.header('content-length'));
     return isEmpty ? { bytes: NO_BYTES, type } : await parsedBody(this.request as Parsed, type);
   }
 
   run(context: Parameters<Exchange<Request>['run']>[0], mostBytes: number): Promise<Handled> {
-    const { incoming, response, proceed } = this.#parts;
+    const { response, proceed } = this.#parts;
     return new Promise((resolve, reject) => {
-      // A parser would skip the body of a client that has gone, and the handler would run without it.
-      if (incoming.readableLength > 0 && incoming.destroyed) throw new NoEffect(new Error('The client has hung up.'));
       // Such as by a time-out further out, while this request waited for its key.
       if (response.headersSent) throw new NoEffect(new Error('The request has been answered already.'));
       this.#abandon = reject;

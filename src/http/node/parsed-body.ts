@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { digest } from '../../core/digest.js';
-import { type Body, isMultipart } from '../body.js';
+import { type Body, isJson, isMultipart } from '../body.js';
 
 /** Where parsers leave what they have read. */
 export interface Parsed {
@@ -24,11 +24,14 @@ export async function parsedBody(request: Parsed, type: string | undefined): Pro
   const { rawBody, body } = request;
   const raw = typeof rawBody === 'string' ? Buffer.from(rawBody) : (rawBody ?? body);
   if (Buffer.isBuffer(raw)) return { bytes: raw, type };
-  if (body === undefined) return undefined;
+  const uploads = [request.file ?? [], Object.values(request.files ?? {})].flat(2) as Upload[];
+  // Express 4's parsers leave an empty object for a body that is not theirs.
+  const isPlaceholder = typeof body === 'object' && body !== null && !isJson(type) && Object.keys(body).length === 0;
+  if (body === undefined || (isPlaceholder && uploads.length === 0)) return undefined;
   if (!isMultipart(type)) return { parsed: body };
 
   const files: unknown[] = [];
-  for (const upload of [request.file ?? [], Object.values(request.files ?? {})].flat(2) as Upload[]) {
+  for (const upload of uploads) {
     const { fieldname, originalname, mimetype, buffer, path } = upload;
     const content = buffer ?? (path === undefined ? undefined : await readFile(path));
     if (!content) return undefined;
