@@ -6,9 +6,10 @@ import type { Inspector } from './inspector.js';
 import { type Keys, SHARDS, shardOf } from './keys.js';
 import { ANSWER_RUNS, LIST_RUNS, UPCOMING } from './runs-script.js';
 
-const LANES = 4;
+/** One is answered while the next is made. With more, requests that trickle in would each go alone. */
+const LANES = 2;
 /** The server does nothing else while a script runs. */
-const MOST_REQUESTS = 96;
+const MOST_REQUESTS = 128;
 const ID_LENGTH = 32;
 
 export function redisRuns(client: Client, keys: Keys, inspector: Inspector): Runs {
