@@ -75,6 +75,7 @@ export interface Spec extends TimingMs {
   readonly guard: GuardParts<unknown> | undefined;
   /** The asynchronous context of its definition, for work that is no one caller's. */
   readonly scope: AsyncResource;
+  readonly isBatch: boolean;
   readonly definition: Identity<unknown, unknown, unknown, unknown>;
 }
 
@@ -140,6 +141,7 @@ export function toSpec(
     format: toFormat(application.limits, codec),
     guard: undefined,
     scope: new AsyncResource('onceward'),
+    isBatch: false,
     definition: { ...definition },
   };
 }
@@ -153,5 +155,5 @@ export function toAtomicSpec(application: Application, name: string, definition:
   requireFunction(handleBatch ? 'handleBatch' : 'handle', handleBatch ?? handle);
   if (guard !== undefined) requireFunction('guard', guard);
   const mode = handleBatch ? 'batch' : group ? 'group' : 'single';
-  return { ...spec, mode, guard: guard?.(), definition: { ...definition } };
+  return { ...spec, mode, isBatch: mode === 'batch', guard: guard?.(), definition: { ...definition } };
 }

@@ -31,7 +31,7 @@ const ISSUES_SHOWN = 5;
 
 export function identify(spec: Spec, given: unknown, envelope: Envelope, key?: Key): MaybePromise<Identified> {
   const { definition, limits } = spec;
-  const scope = new AsyncResource('onceward');
+  const scope = spec.isBatch ? spec.scope : new AsyncResource('onceward');
   const raw = snapshot(given, new InputBudget(limits));
   const pick = definition.fingerprint;
   const whole = pick === undefined ? fingerprint(raw, limits) : null;

@@ -7,6 +7,7 @@ import { type AnyHeaders, hasBody, NO_BYTES, type Reply } from '../reply.js';
 import type { Exchange, Handled } from '../visit.js';
 import { BodyTap } from './body-tap.js';
 import { Capture } from './capture.js';
+import { expectProperties } from './dictionary.js';
 import { type Parsed, parsedBody } from './parsed-body.js';
 import { keepReadable } from './unread-body.js';
 
@@ -37,6 +38,8 @@ export class NodeExchange<Request extends object> implements Exchange<Request> {
 
   constructor(parts: NodeParts<Request>) {
     const { incoming, response } = parts;
+    expectProperties(incoming);
+    expectProperties(response);
     this.#parts = parts;
     this.request = parts.request;
     this.method = String(incoming.method);
