@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { hasCode, NoEffect, OncewardError, Rejection } from '../core/errors.js';
+import { hasCode, OncewardError, Rejection } from '../core/errors.js';
 import type { Outcome } from '../core/outcome.js';
 import { type Internals, internalsOf } from '../internals.js';
 import type { Operation } from '../operations/dispatcher.js';
@@ -8,7 +8,7 @@ import { callerParts, checkedKey, keyFromHeader, scopedKey } from './key.js';
 import { checkOptions, type IdempotencyOptions } from './options.js';
 import { problem, Refusal, SEND_AGAIN } from './problems.js';
 import { type KeptResponse, type Reply, toReplay } from './reply.js';
-import { type Exchange, Visit } from './visit.js';
+import { type Exchange, keptRefusal, Visit } from './visit.js';
 
 /** Stored format. All routes share it, so that a key which is used again on another is noticed. */
 const OPERATION = 'onceward.http';
@@ -101,7 +101,7 @@ export class Protocol<Request extends object> {
       case 'replayed':
         return replay(outcome.value);
       case 'rejected':
-        return (!outcome.replayed && visit.reply) || replay(outcome.rejection.details);
+        return (!outcome.replayed && visit.reply) || replay(keptRefusal(outcome.rejection));
       case 'conflict':
         return problem('key-reused', 'Its method, path, query or body differ. Give a new request a new key.');
       case 'unknown':
@@ -117,10 +117,10 @@ export class Protocol<Request extends object> {
   }
 
   /** The handler's answer is never sent for writes that did not commit. */
-  #explain({ failure, reply }: Visit<Request>, error: unknown): Reply {
-    if (error === failure) {
-      if (reply) return reply;
-      throw error instanceof NoEffect && error.cause !== undefined ? error.cause : error;
+  #explain(visit: Visit<Request>, error: unknown): Reply {
+    if (error === visit.failure) {
+      if (visit.reply) return visit.reply;
+      throw visit.thrown;
     }
     if (hasCode(error, 'LIMIT_EXCEEDED'))
       return problem('request-too-large', 'Its content is too large, or nested too deeply.');

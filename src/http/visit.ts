@@ -25,12 +25,22 @@ export interface Exchange<Request> {
   header(name: string): string | undefined;
   /** Resolves when all of it has arrived, and leaves it for the handler to read. Nothing means that it is gone. */
   readBody(mostBytes: number): Promise<Body | undefined>;
-  /** Called at most once. Rejects if no answer came of it; with `NoEffect` if the handler was never reached. */
+  /** Called at most once. Rejects if no answer came of it; with `NotReached` if the handler never ran. */
   run(context: AtomicContext<unknown> | ExternalContext, mostBytes: number): Promise<Handled>;
 }
 
 /** They say nothing final about the request: the same one may well succeed later. */
 const FREES_THE_KEY = [401, 403, 408, 409, 425, 429];
+
+/** Stored format: the code of the rejection whose details are a 4xx answer. */
+const REFUSED = 'onceward.response';
+
+/** Any other is from `whenUnknown`, and must not pass for a success. */
+export function keptRefusal({ code, details }: Rejection): unknown {
+  return code === REFUSED ? details : { status: 400, body: { code } };
+}
+
+export class NotReached extends Error {}
 
 /** Thrown so that the operation keeps nothing of the handler's answer. */
 class NotKept extends Error {
@@ -55,6 +65,12 @@ export class Visit<Request> {
     this.#mostBytes = mostBytes;
   }
 
+  /** What the handler threw, if that is what `failure` stands for. */
+  get thrown(): unknown {
+    const { cause } = (this.failure instanceof NoEffect ? this.failure.cause : this.failure) as Error;
+    return cause;
+  }
+
   async runAtomic(context: HandlerContext<unknown>): Promise<KeptResponse> {
     const { reply, isTooLarge, thrown } = await this.#run(context);
     const { status } = reply;
@@ -63,7 +79,7 @@ export class Visit<Request> {
       throw this.#notKept(reply, thrown?.error);
     }
     this.reply = reply;
-    if (status >= 400) throw new Rejection(String(status), toKept(reply));
+    if (status >= 400) throw new Rejection(REFUSED, toKept(reply));
     return toKept(reply);
   }
 
@@ -94,8 +110,9 @@ export class Visit<Request> {
     try {
       return await this.exchange.run(context, this.#mostBytes);
     } catch (error) {
-      this.failure = error;
-      throw error;
+      // Wrapped, since a `Rejection` or `NoEffect` from an operation that the handler called would be taken for its own.
+      this.failure = new NotKept('The request got no answer', { cause: error });
+      throw error instanceof NotReached ? this.#free(this.failure) : this.failure;
     }
   }
 
@@ -115,7 +132,7 @@ export class Visit<Request> {
   }
 }
 
-/** An error that carries the 3xx or 4xx which was sent is how frameworks redirect and refuse. Any other throw is a fault. */
+/** A throw is a fault, unless its error carries the 3xx or 4xx that was sent: so frameworks redirect and refuse. */
 function isFault(status: number, thrown: Handled['thrown']): boolean {
   if (status >= 500 || !thrown) return status >= 500;
   const error = thrown.error as { status?: unknown; statusCode?: unknown } | null | undefined;

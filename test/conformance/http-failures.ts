@@ -1,3 +1,4 @@
+import { NoEffect, Rejection } from 'onceward';
 import { expect, onTestFinished, test } from 'vitest';
 import { startProxy } from '../servers/proxy.js';
 import { testIf } from '../support/capabilities.js';
@@ -29,6 +30,9 @@ export function failuresSuite(framework, mode) {
   const faults = {
     answers500: [() => ({ status: 502, text: 'no' }), 502],
     throws: [throwing(), 500],
+    // As from an operation that the handler has called. Neither says anything about the request as a whole.
+    rejects: [() => Promise.reject(new Rejection('insufficient_funds')), 500],
+    misses: [() => Promise.reject(new NoEffect()), 500],
     ...(errorHandler && { hidden: [throwing({ answerWith: 200 }), 200], blamed: [throwing({ answerWith: 400 }), 400] }),
   };
   const faultsThen = (next) =>
@@ -162,10 +166,11 @@ export function failuresSuite(framework, mode) {
   });
 
   test('a function is asked after `settle`, and 409 is answered until then', async () => {
-    const whenUnknown = () => ({ done: true, value: { status: 201, headers: { Location: '/1' }, body: 'found' } });
-    for (const [settle, expected] of [
+    const found = () => ({ done: true, value: { status: 201, headers: { Location: '/1' }, body: 'found' } });
+    for (const [settle, expected, whenUnknown = found] of [
       ['1h', { status: 409 }],
       ['1ms', { status: 201, text: 'found', headers: { location: '/1' } }],
+      ['1ms', { status: 400, text: '{"code":"declined"}' }, () => Promise.reject(new Rejection('declined'))],
     ]) {
       const { send, runs } = await start({ respond: throwing(), options: { whenUnknown, settle } });
       expect([await twice(send, 'a'), runs.length]).toMatchObject([[{ status: 500 }, expected], 1]);

@@ -1,10 +1,9 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { NoEffect } from '../../core/errors.js';
 import type { Body } from '../body.js';
 import { problem, SEND_AGAIN } from '../problems.js';
 import type { Protocol } from '../protocol.js';
 import { type AnyHeaders, hasBody, NO_BYTES, type Reply } from '../reply.js';
-import type { Exchange, Handled } from '../visit.js';
+import { type Exchange, type Handled, NotReached } from '../visit.js';
 import { BodyTap } from './body-tap.js';
 import { Capture } from './capture.js';
 import { expectProperties } from './dictionary.js';
@@ -99,7 +98,7 @@ export class NodeExchange<Request extends object> implements Exchange<Request> {
     const { response, proceed } = this.#parts;
     return new Promise((resolve, reject) => {
       // Such as by a time-out further out, while this request waited for its key.
-      if (response.headersSent) throw new NoEffect(new Error('The request has been answered already.'));
+      if (response.headersSent) throw new NotReached('The request has been answered already.');
       this.#abandon = reject;
       this.#capture = new Capture(response, this.#before, mostBytes, resolve, reject);
       proceed(context);
