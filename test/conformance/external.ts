@@ -70,6 +70,12 @@ export function externalSuite(harness) {
     expect(new Set(calls.map(({ idempotencyKey }) => idempotencyKey)).size).toBe(1);
   });
 
+  test('a NoEffect from another operation, called on the way, does not free the key', async () => {
+    const { charge, once } = await setUpCharges(harness);
+    const mail = charge({ call: () => Promise.reject(new NoEffect()) }, once, 'mail');
+    expect(await charge({ call: (order) => mail(order) }).attempt({ id: 'a' })).toMatchObject({ status: 'unknown' });
+  });
+
   test('a lease is renewed for as long as the call runs, and copies are busy meanwhile', async () => {
     const { charge, replica, calls, runs } = await setUpCharges(harness, { wait: '50ms' });
     const [started, finish] = [signal(), signal()];

@@ -44,7 +44,7 @@ class Context implements CallContext {
 
 /** Makes the call, or asks the other system about an earlier one. Never rejects. */
 export async function callOut(
-  { lease, progress, input, scope }: Errand,
+  { plan, lease, progress, input, scope }: Errand,
   action: ExternalAction,
   values: Values | undefined,
   asker: Asker,
@@ -72,9 +72,19 @@ export async function callOut(
     throw new OncewardError('INVALID_OPTION', 'whenUnknown must return { done: true, value } or { done: false }');
   } catch (error) {
     if (error instanceof Rejection && mayReject) return { rejection: error };
-    return { error, leavesDoubt: !ask && !(error instanceof NoEffect || error instanceof Rejection) };
+    return { error, leavesDoubt: !ask && !(isOwnNoEffect(error, plan) || error instanceof Rejection) };
   } finally {
     signal.end();
     if (timer) clearTimeout(timer);
   }
+}
+
+/** The operation that each was first thrown for. */
+const noEffects = new WeakMap<NoEffect, number>();
+
+/** One that comes out of another operation, which this call has made on its way, says nothing of what it did before. */
+function isOwnNoEffect(error: unknown, { spec }: Plan): boolean {
+  if (!(error instanceof NoEffect)) return false;
+  if (!noEffects.has(error)) noEffects.set(error, spec.id);
+  return noEffects.get(error) === spec.id;
 }
