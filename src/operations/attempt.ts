@@ -4,7 +4,7 @@ import { differ, type Gate } from '../core/guard.js';
 import { snapshot } from '../core/snapshot.js';
 import type { Claim, Closing, Findings, Opening, Store, Transaction } from '../core/store.js';
 import type { Written } from '../core/values.js';
-import { type Call, type Chain, isMoot, type Verdict } from './call.js';
+import { type Call, type Chain, isMoot, isTooOld, type Verdict } from './call.js';
 import type { AtomicSpec } from './definition.js';
 import type { IndexGuard } from './guards/guards.js';
 import { Positions } from './guards/positions.js';
@@ -115,7 +115,7 @@ export class Attempt<C extends Call> {
         const isNumbered =
           subject.gate?.rule.kind === 'sequence' && record && !differ(subject.fingerprint, record.fingerprint);
         if (isNumbered && positions?.admit(call) === 'early') this.#turnedAway.set(call, { status: 'early' });
-      } else if (subject.isRecorded && horizon > 0 && (delivery?.sentAt ?? Infinity) <= horizon) {
+      } else if (subject.isRecorded && isTooOld(delivery, horizon)) {
         this.#turnedAway.set(call, { status: 'too-old' });
       } else if (head && head !== subject.id) {
         heldChains.add(delivery.chain);

@@ -59,6 +59,11 @@ export interface Engine {
   join(tx: unknown, use: (run: (subject: Identified) => Promise<Verdict>) => Promise<Verdict>): Promise<Verdict>;
 }
 
+/** For a key without a record: whether it may have had one that is forgotten. */
+export function isTooOld(delivery: DeliveryTerms | undefined, horizon: number): boolean {
+  return horizon > 0 && (delivery?.sentAt ?? Infinity) <= horizon;
+}
+
 /** Nobody wants this call to run any more. */
 export function isMoot(call: Call): boolean {
   return call.isAnswered || call.delivery?.chain.isBroken === true;

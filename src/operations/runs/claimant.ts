@@ -16,8 +16,8 @@ import {
   idempotencyKeyOf,
   type Progress,
   readProgress,
+  readValue,
   restAfterDeath,
-  toStored,
   toText,
 } from './progress.js';
 import { type Asker, look, type Site, unknownVerdict } from './site.js';
@@ -210,8 +210,7 @@ export class Claimant {
 
   /** The stored one where there is one, so that every step sees the same, in whichever process it runs. */
   #inputOf({ input }: Progress): unknown {
-    if (input !== undefined) return (this.#site.inputFormat.read(toStored(input)) as { value: unknown }).value;
-    return this.#subject?.input;
+    return input === undefined ? this.#subject?.input : readValue(this.#site.inputFormat, input);
   }
 
   /** A message that misses this stays parked, where an operator sees it. */

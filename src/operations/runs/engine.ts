@@ -7,7 +7,7 @@ import type { RunFinding } from '../../core/runs.js';
 import { type LeaseStore, requireTransactions } from '../../core/store.js';
 import type { Tally } from '../../core/tally.js';
 import { ResultFormat } from '../../core/values.js';
-import { type DeliveryTerms, type Engine, isMoot, type Verdict } from '../call.js';
+import { type DeliveryTerms, type Engine, isMoot, isTooOld, type Verdict } from '../call.js';
 import type { Identified } from '../identify.js';
 import { type QueuedCall, Waitlist } from '../waitlist.js';
 import { Claimant } from './claimant.js';
@@ -132,9 +132,7 @@ export class RunEngine implements Engine {
     } catch (error) {
       return { status: 'failed', error, isStoreFault: true };
     }
-    if (found.kind === 'nothing' && found.horizon > 0 && (delivery?.sentAt ?? Infinity) <= found.horizon) {
-      return { status: 'too-old' };
-    }
+    if (found.kind === 'nothing' && isTooOld(delivery, found.horizon)) return { status: 'too-old' };
     // A repeat changes nothing, so it need not wait in its lane.
     if (found.kind !== 'record' && head && head !== id) return { status: 'held', head };
     const verdict = await this.#claim(asker, subject, found);

@@ -4,7 +4,7 @@ import type { Limits } from '../../core/limits.js';
 import { type Duration, durationMs, invalidOption, requireFunction } from '../../core/options.js';
 import type { Codec, ResultFormat } from '../../core/values.js';
 import { type HandlerContext, type Spec, toFormat } from '../definition.js';
-import { hasFinished, isUndo, type Progress, toStored } from './progress.js';
+import { hasFinished, isUndo, type Progress, readValue } from './progress.js';
 
 export interface CallContext {
   /** For the other system's own deduplication: a UUID that is the same on every attempt, in every process. */
@@ -154,7 +154,7 @@ export function valuesOf(plan: Plan, { finished }: Progress): Values {
   return Object.fromEntries(
     steps.map(([name, text]) => {
       const { format } = actionNamed(plan, name) as Action;
-      return [name, (format.read(toStored(text)) as { value: unknown }).value];
+      return [name, readValue(format, text)];
     }),
   );
 }

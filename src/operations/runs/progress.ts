@@ -2,7 +2,7 @@ import { backoffMs } from '../../core/backoff.js';
 import { type Digest, digest, joinParts } from '../../core/digest.js';
 import type { ErrorSummary } from '../../core/errors.js';
 import type { StoredRun } from '../../core/runs.js';
-import type { StoredResult } from '../../core/values.js';
+import type { ResultFormat, StoredResult } from '../../core/values.js';
 
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 5 * 60 * 1000;
@@ -53,6 +53,11 @@ export const isUndo = (action: string): boolean => action.includes(' ');
 
 export const toText = (stored: StoredResult): string | null => stored?.toString() ?? null;
 export const toStored = (text: string | null): StoredResult => (text === null ? null : Buffer.from(text));
+
+/** For an input or an action's value, which is never a rejection. */
+export function readValue(format: ResultFormat, text: string | null): unknown {
+  return (format.read(toStored(text)) as { value: unknown }).value;
+}
 
 export function readProgress({ progress, startedAt }: StoredRun): Progress {
   const read: Progress = JSON.parse(progress);

@@ -5,7 +5,7 @@ import { lockRows, readRows, writeRows } from '../business-rows.js';
 import type { Chores } from '../database.js';
 import type { Dialect } from '../dialect.js';
 import type { Queryable, Row } from '../driver.js';
-import { marks } from '../fragments.js';
+import { marks, toDigest } from '../fragments.js';
 import { readJson } from '../json-columns.js';
 import { PARKING_WRITE } from './write.js';
 
@@ -144,10 +144,10 @@ async function readPositions(db: Queryable, dialect: Dialect, gates: readonly Ga
 
 async function readOwn(db: Queryable, dialect: Dialect, ids: readonly Digest[]): Promise<Map<Digest, Position>> {
   const rows = await db.query(
-    `select replace(cast(id as text), '-', '') as id, value from ${dialect.table('positions')} where id in (${marks(ids.length)})`,
+    `select id, value from ${dialect.table('positions')} where id in (${marks(ids.length)})`,
     ids,
   );
-  return new Map(rows.map(({ id, value }) => [String(id), { value: value as string | null, fingerprint: null }]));
+  return new Map(rows.map(({ id, value }) => [toDigest(id), { value: value as string | null, fingerprint: null }]));
 }
 
 /** The application may have dropped its table, and that must not pass for an outage of the store. */
