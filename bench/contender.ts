@@ -1,3 +1,5 @@
+import type { Source } from 'onceward';
+import type { Stop } from './brokers/broker.js';
 import type { Framework } from './http/frameworks.js';
 import type { Message, Workload } from './workload.js';
 
@@ -22,18 +24,12 @@ export interface Setting {
   rival?: 'hand' | 'nodeIdempotency';
 }
 
-export interface Queue {
-  url: string;
-  queue: string;
-  prefetch: number;
-}
-
 /** One way to apply each message once. */
 export interface Contender {
   /** Resolves when the message's effect has committed, or is known to have. */
   call(message: Message): Promise<unknown>;
-  /** Consumes a queue, reporting each finished delivery. Returns a function that stops. */
-  consume?(queue: Queue, onFinished: (latencyMs: number) => void): Promise<() => Promise<void>>;
+  /** Reports each finished delivery. Without this, `call` is run in the usual loop of the broker's client. */
+  consume?(source: Source, prefetch: number, onFinished: (latencyMs: number) => void): Promise<Stop>;
   /** How many records its clean-up has removed so far. */
   forgotten?(): number;
   /** Fetches the count of charges that were made in another process. */
@@ -55,6 +51,7 @@ export const CONTENDERS = {
   default: { label: 'onceward', module: './contenders/onceward-pg.js' },
   group: { label: 'onceward, group', module: './contenders/onceward-pg.js', mode: 'group' },
   batch: { label: 'onceward, handleBatch', module: './contenders/onceward-pg.js', mode: 'batch' },
+  idle: { label: 'The loop alone, no database', module: './contenders/idle.js' },
   handPrepared: { label: 'Hand-written, prepared', module: './contenders/hand-pg.js', prepare: true },
   handSet: { label: 'Hand-written, set-based SQL', module: './contenders/hand-pg.js', mode: 'batch' },
   unprepared: { label: 'onceward, unprepared', module: './contenders/onceward-pg.js', prepare: false },

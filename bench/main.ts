@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { queryOnce, startPostgres } from '../test/servers/postgres.js';
-import { startRabbit } from '../test/servers/rabbitmq.js';
+import { BROKERS } from './brokers/broker.js';
 import { CONTENDERS } from './contender.js';
 import { fillLargeDatabase } from './ledger.js';
 import { measure, measureRelay } from './measure.js';
@@ -53,10 +53,10 @@ async function run(scenario: Scenario): Promise<Table> {
     recordBytes = await fillLargeDatabase(postgres.url);
     console.log(`A record takes ${recordBytes.toFixed(0)} bytes with its indexes.\n`);
   }
-  const needsRabbit =
+  const needsBroker =
     entrants.some(({ backlog }) => backlog) || relays.some(({ drainer }) => DRAINERS[drainer].usesRabbit);
-  const rabbit = needsRabbit ? await startRabbit() : undefined;
-  const servers = { postgresUrl: postgres.url, rabbitUrl: rabbit?.url ?? '', delayedPort: proxy.port };
+  const broker = needsBroker ? await BROKERS[scenario.broker ?? 'rabbitmq']() : undefined;
+  const servers = { postgresUrl: postgres.url, brokerUrl: broker?.url ?? '', delayedPort: proxy.port };
   const turns = [
     ...entrants.map((entrant) => ({
       label: CONTENDERS[entrant.contender].label + (entrant.isLarge ? ', full table' : ''),
@@ -74,7 +74,7 @@ async function run(scenario: Scenario): Promise<Table> {
       for (const [index, { take }] of turns.entries()) table.lines[index]?.rounds.push(await take());
     }
   } finally {
-    await rabbit?.stop();
+    await broker?.stop();
   }
   return table;
 }

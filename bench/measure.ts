@@ -2,15 +2,14 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { checkBalances, checkCharges, type Ledger, postgresLedger, redisLedger, sqliteLedger } from './ledger.js';
 import type { Measurement } from './measurement.js';
-import { fillQueue } from './network.js';
 import type { RelayAssignment, RelayEntrant } from './relays/drainer.js';
 import type { Assignment } from './runner.js';
 import { type Entrant, type Scenario, workloadOf } from './scenarios.js';
-import { LEDGER, messageStream } from './workload.js';
+import { LEDGER } from './workload.js';
 
 export interface Servers {
   postgresUrl: string;
-  rabbitUrl: string;
+  brokerUrl: string;
   delayedPort: number;
 }
 
@@ -26,16 +25,24 @@ export async function measure(
   entrant: Entrant,
   seconds: number,
 ): Promise<Measurement> {
-  const { processes = 1, inFlight = IN_FLIGHT } = scenario;
+  const { processes = 1, inFlight = IN_FLIGHT, broker = 'rabbitmq', partitions = 1 } = scenario;
   const workload = workloadOf(scenario);
   const ledger = await openLedger(servers, scenario, entrant);
   const database = scenario.isDelayed ? ledger.address.replace(/:\d+\//, `:${servers.delayedPort}/`) : ledger.address;
   const backlog = entrant.backlog
-    ? { url: servers.rabbitUrl, queue: 'bench', prefetch: inFlight, count: entrant.backlog }
+    ? {
+        broker,
+        url: servers.brokerUrl,
+        name: `bench-${lastSeed}`,
+        partitions,
+        prefetch: inFlight,
+        count: entrant.backlog,
+      }
     : undefined;
 
   const seeds = Array.from({ length: processes }, () => ++lastSeed);
-  if (backlog) await fillQueue(backlog.url, backlog.queue, backlog.count, messageStream(workload, lastSeed));
+  if (backlog)
+    await nextMessage(start('brokers/filler.js', { queue: backlog, count: backlog.count, workload, seed: lastSeed }));
   const runners = seeds.map((seed) => {
     const assignment: Assignment = {
       contender: entrant.contender,
@@ -46,7 +53,7 @@ export async function measure(
       measureMs: seconds * 1000,
       backlog,
     };
-    return fork(fileURLToPath(new URL('runner.js', import.meta.url)), [JSON.stringify(assignment)]);
+    return start('runner.js', assignment);
   });
   await Promise.all(runners.map(nextMessage));
   for (const runner of runners) runner.send('go');
@@ -57,7 +64,7 @@ export async function measure(
   const worst = (field: keyof Measurement): number => Math.max(...all(field));
   const streams = parts.map(({ sent }, index) => ({ sent, seed: seeds[index] as number }));
   if (scenario.isExternal) checkCharges(workload, streams, sum('charges'));
-  else await checkBalances(ledger, workload, streams);
+  else if (entrant.contender !== 'idle') await checkBalances(ledger, workload, streams);
   await ledger.drop();
   return {
     perSecond: sum('perSecond'),
@@ -82,11 +89,15 @@ async function openLedger(
 
 export async function measureRelay(servers: Servers, entrant: RelayEntrant): Promise<Measurement> {
   const ledger = await postgresLedger(servers.postgresUrl, LEDGER, false);
-  const assignment: RelayAssignment = { ...entrant, database: ledger.address, rabbitUrl: servers.rabbitUrl };
-  const runner = fork(fileURLToPath(new URL('relays/runner.js', import.meta.url)), [JSON.stringify(assignment)]);
+  const assignment: RelayAssignment = { ...entrant, database: ledger.address, rabbitUrl: servers.brokerUrl };
+  const runner = start('relays/runner.js', assignment);
   const measurement = (await nextMessage(runner)) as Measurement;
   await ledger.drop();
   return measurement;
+}
+
+function start(module: string, assignment: object): ChildProcess {
+  return fork(fileURLToPath(new URL(module, import.meta.url)), [JSON.stringify(assignment)]);
 }
 
 function nextMessage(runner: ChildProcess): Promise<unknown> {

@@ -1,8 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer } from 'node:net';
-import { connect as connectAmqp } from 'amqplib';
 import pg from 'pg';
-import type { Message } from './workload.js';
 
 export interface DelayProxy {
   port: number;
@@ -32,24 +30,4 @@ export async function startDelayProxy(serverUrl: string): Promise<DelayProxy> {
   const roundTripMs = (performance.now() - startedAt) / 200;
   await probe.end();
   return { port, roundTripMs, close: () => void server.close() };
-}
-
-/** Persistent messages in a new durable classic queue. */
-export async function fillQueue(
-  url: string,
-  queue: string,
-  count: number,
-  messageAt: (index: number) => Message,
-): Promise<void> {
-  const connection = await connectAmqp(url);
-  const channel = await connection.createConfirmChannel();
-  await channel.deleteQueue(queue);
-  await channel.assertQueue(queue, { durable: true });
-  for (let index = 0; index < count; index++) {
-    const message = messageAt(index);
-    channel.sendToQueue(queue, Buffer.from(JSON.stringify(message)), { persistent: true, messageId: message.id });
-    if (index % 5000 === 0) await channel.waitForConfirms();
-  }
-  await channel.waitForConfirms();
-  await connection.close();
 }

@@ -1,5 +1,7 @@
 import { once } from 'node:events';
-import { type Contender, type ContenderName, type Queue, type Setting, startContender } from './contender.js';
+import { setImmediate } from 'node:timers/promises';
+import { loadBroker, type Queue } from './brokers/broker.js';
+import { type Contender, type ContenderName, type Setting, startContender } from './contender.js';
 import { type Timing, toMeasurement } from './measurement.js';
 import { messageStream } from './workload.js';
 
@@ -41,15 +43,25 @@ async function timeBacklog(contender: Contender, backlog: Queue & { count: numbe
   const drained = new Promise<void>((resolve) => {
     onDrained = resolve;
   });
-  const stop = await contender.consume?.(backlog, (latencyMs) => {
+  function onFinished(latencyMs: number): void {
     if (++timing.sent <= backlog.count / 5) from = performance.now();
     else timing.latencies.push(latencyMs);
     if (timing.sent < backlog.count) return;
     timing.elapsedMs = performance.now() - from;
     onDrained();
-  });
+  }
+  async function handle(body: string): Promise<void> {
+    const startedAt = performance.now();
+    await contender.call(JSON.parse(body));
+    onFinished(performance.now() - startedAt);
+  }
+  const broker = await loadBroker(backlog);
+  const stop = await (contender.consume?.(broker.source(backlog), backlog.prefetch, onFinished) ??
+    broker.loop(backlog, handle));
   await drained;
-  await stop?.();
+  // The last acknowledgement is still to be sent.
+  await setImmediate();
+  await stop();
   return timing;
 }
 

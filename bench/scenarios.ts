@@ -1,3 +1,4 @@
+import type { BrokerName } from './brokers/broker.js';
 import type { ContenderName } from './contender.js';
 import { FRAMEWORKS, type Framework } from './http/frameworks.js';
 import type { RelayEntrant } from './relays/drainer.js';
@@ -7,7 +8,7 @@ export interface Entrant {
   contender: ContenderName;
   /** Runs on the database that holds ten million records. */
   isLarge?: boolean;
-  /** Consumes this many messages from RabbitMQ instead of making calls. */
+  /** Consumes this many messages from the broker instead of making calls. */
   backlog?: number;
 }
 
@@ -19,6 +20,9 @@ export interface Scenario {
   workload?: Partial<Workload>;
   inFlight?: number;
   processes?: number;
+  /** Default: RabbitMQ. */
+  broker?: BrokerName;
+  partitions?: number;
   isDelayed?: boolean;
   /** Default: PostgreSQL. */
   store?: 'sqlite' | 'redis';
@@ -47,6 +51,14 @@ const large = (contender: ContenderName): Scenario => ({
   seconds: 10,
 });
 
+const backlogs = (entrants: Entrant[], count: number): Entrant[] =>
+  entrants.map(({ contender }) => ({ contender, backlog: ['batch', 'idle'].includes(contender) ? count * 4 : count }));
+const from = (title: string, broker: BrokerName, count = 30_000): Scenario => ({
+  title: `From ${title}`,
+  broker,
+  entrants: backlogs([...OURS, ...of('idle')], count),
+});
+
 const ATOMIC_ROUTES = of('handRoute', 'route');
 const routes = (framework: Framework): [string, Scenario][] => [
   [`http-${framework}`, { title: `Atomic route, ${framework}`, entrants: ATOMIC_ROUTES, framework }],
@@ -63,10 +75,16 @@ export const SCENARIOS: Record<string, Scenario> = {
     entrants: of('hand', 'handPrepared', 'default', 'unprepared', 'groupUnprepared'),
   },
   delayed: { title: '+1 ms', entrants: WITH_PEERS, isDelayed: true },
-  rabbitmq: {
-    title: 'From RabbitMQ',
-    entrants: OURS.map(({ contender }) => ({ contender, backlog: contender === 'batch' ? 150_000 : 40_000 })),
+  rabbitmq: from('RabbitMQ', 'rabbitmq'),
+  kafka: { ...from('Kafka, @platformatic/kafka', 'kafka'), partitions: 10 },
+  kafkajs: { ...from('Kafka, kafkajs', 'kafkajs'), partitions: 10 },
+  'kafka-one': {
+    ...from('one Kafka partition, kafkajs', 'kafkajs'),
+    entrants: backlogs(of('hand', 'default'), 15_000),
   },
+  pulsar: from('Pulsar', 'pulsar'),
+  nats: from('NATS JetStream', 'nats'),
+  sqs: from('ElasticMQ', 'sqs', 15_000),
   hot: { title: 'Hot: 4 accounts', entrants: OURS, workload: { accounts: 4 } },
   transfer: { title: 'Transfer', ...TRANSFER },
   'transfer-3': { title: 'Transfer, 3 processes', ...TRANSFER, processes: 3 },

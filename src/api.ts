@@ -18,6 +18,8 @@ import type { SendFunction } from './outbox/function-sink.js';
 import type { PublishOptions } from './outbox/publish.js';
 import type { Relay, RelayOptions } from './outbox/relay.js';
 
+export type { ConsumeOptions };
+
 export interface OnceOptions<AnyStore extends LeaseStore = Store> extends Timing {
   /** Part of every record's identity, so that services can share a database. Changing it forgets every key. */
   name: string;

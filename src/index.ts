@@ -10,6 +10,7 @@ export type { Emit, EmitOptions } from './core/emit.js';
 export { type ErrorCode, NoEffect, OncewardError, Rejection } from './core/errors.js';
 export { type Events, subscribe } from './core/events.js';
 export type { Column } from './core/guard.js';
+export { decodeBody } from './core/json.js';
 export type { Key, KeyPart } from './core/key.js';
 export type { Limits } from './core/limits.js';
 export type { Duration } from './core/options.js';

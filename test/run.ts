@@ -1,8 +1,11 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { install, RECIPES, type ServerName } from './servers/install.js';
+import { install } from './servers/install.js';
+import { pulsarClientEnv, startElasticMq, startKafka, startPulsar } from './servers/jvm.js';
+import { startNats } from './servers/nats.js';
 import { startPgBouncer, startPostgres } from './servers/postgres.js';
 import { startRabbit } from './servers/rabbitmq.js';
+import { RECIPES, type ServerName } from './servers/recipes.js';
 import { startCluster, startRedis } from './servers/redis.js';
 
 // Usage: npm test -- [SUITE...] [Vitest's flags]. A suite is a folder of test/.
@@ -16,6 +19,10 @@ const SUITES: Record<string, { needs: ServerName[]; startsItsOwn?: true; onReque
   http: { needs: ['postgres', 'valkey'] },
   browser: { needs: ['chromium'] },
   rabbitmq: { needs: ['rabbitmq'] },
+  kafka: { needs: ['kafka', 'postgres'] },
+  pulsar: { needs: ['pulsar', 'pulsarClient', 'postgres'] },
+  nats: { needs: ['nats', 'postgres'] },
+  sqs: { needs: ['elasticmq', 'postgres'] },
   examples: { needs: ['postgres', 'rabbitmq'] },
   crash: { needs: ['postgres', 'rabbitmq'], startsItsOwn: true },
   // It needs the npm registry, and compiles better-sqlite3 several times.
@@ -39,23 +46,32 @@ const shared = new Set(suites.flatMap((name) => (SUITES[name].startsItsOwn ? [] 
 // The servers are in process groups of their own, and are ended on exit.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130));
 
-const [postgres, rabbit, redis, cluster] = await Promise.all([
-  shared.has('postgres') ? startPostgres() : undefined,
-  shared.has('rabbitmq') ? startRabbit() : undefined,
-  shared.has('valkey') ? startRedis() : undefined,
-  suites.includes('redis') ? startCluster() : undefined,
-]);
-const pgbouncer = postgres && shared.has('pgbouncer') ? await startPgBouncer(postgres.url) : undefined;
+const starts = {
+  postgres: shared.has('postgres') && startPostgres,
+  rabbit: shared.has('rabbitmq') && startRabbit,
+  redis: shared.has('valkey') && startRedis,
+  cluster: suites.includes('redis') && startCluster,
+  kafka: shared.has('kafka') && startKafka,
+  pulsar: shared.has('pulsar') && startPulsar,
+  nats: shared.has('nats') && startNats,
+  sqs: shared.has('elasticmq') && startElasticMq,
+};
+const servers = Object.fromEntries(
+  await Promise.all(
+    Object.entries(starts).flatMap(([name, start]) => (start ? [start().then((server) => [name, server])] : [])),
+  ),
+);
+if (shared.has('pgbouncer')) servers.pgbouncer = await startPgBouncer(servers.postgres.url);
 
 let exitCode = 1;
 if (suites.length > 0) {
   const vitest = spawn('vitest', ['run', ...suites.map((name) => `test/${name}/`), ...flags], {
     stdio: 'inherit',
-    env: { ...process.env, TEST_SERVERS: JSON.stringify({ postgres, pgbouncer, rabbit, redis, cluster }) },
+    env: { ...process.env, ...(suites.includes('pulsar') && pulsarClientEnv()), TEST_SERVERS: JSON.stringify(servers) },
   });
   exitCode = (await once(vitest, 'exit'))[0] ?? 1;
 }
-await Promise.all([postgres?.stop(), pgbouncer?.stop(), rabbit?.stop(), redis?.stop(), cluster?.stop()]);
+await Promise.all(Object.values(servers).map((server) => server.stop()));
 
 for (const server of missing) {
   const leftOut = wanted.filter((name) => SUITES[name].needs.includes(server));

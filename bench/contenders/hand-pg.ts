@@ -1,4 +1,3 @@
-import { connect } from 'amqplib';
 import pg from 'pg';
 import { type ContenderFactory, POOL_SIZE } from '../contender.js';
 import { bookMany, bookOne, type Queryable, REFUSED, receipt } from '../handlers.js';
@@ -33,21 +32,5 @@ export const start: ContenderFactory = async ({ database, workload, mode, prepar
     }
   }
 
-  return {
-    call,
-    async consume({ url, queue, prefetch }, onFinished) {
-      const connection = await connect(url, { noDelay: true });
-      const channel = await connection.createChannel();
-      await channel.prefetch(prefetch);
-      await channel.consume(queue, async (delivery) => {
-        if (!delivery) return;
-        const startedAt = performance.now();
-        await call(JSON.parse(delivery.content.toString()));
-        channel.ack(delivery);
-        onFinished(performance.now() - startedAt);
-      });
-      return () => channel.close().then(() => connection.close());
-    },
-    close: () => pool.end(),
-  };
+  return { call, close: () => pool.end() };
 };

@@ -1,6 +1,5 @@
 import { createOnce, Rejection, subscribe, version } from 'onceward';
 import { pgStore } from 'onceward/pg';
-import { rabbitSource } from 'onceward/rabbitmq';
 import pg from 'pg';
 import { type ContenderFactory, POOL_SIZE } from '../contender.js';
 import { bookMany, bookOne, REFUSED, receipt } from '../handlers.js';
@@ -45,9 +44,9 @@ export const start: ContenderFactory = async ({ database, workload: { returnsVal
   return {
     call: debit.attempt,
     forgotten: () => forgotten,
-    async consume({ url, queue, prefetch }, onFinished) {
+    async consume(source, prefetch, onFinished) {
       subscribe('outcome', ({ durationMs }) => onFinished(durationMs));
-      const consumer = await once.consume(rabbitSource({ url, queue }), debit, { prefetch });
+      const consumer = await once.consume(source, debit, { prefetch });
       return () => consumer.stop();
     },
     close: () => once.close().then(() => pool.end()),

@@ -4,7 +4,7 @@ import { encodeJson } from '../core/json.js';
 import type { Delivery, Envelope, Source } from '../core/source.js';
 
 /** A message with more to it than its body. */
-export interface IterableMessage extends Partial<Envelope> {
+export interface IterableMessage extends Partial<Omit<Envelope, 'tombstone'>> {
   /** Text or bytes, as a broker would deliver them. Any other value stands for its JSON. */
   readonly body: unknown;
   /** Called once the message's outcome, or its parking, has committed. */
@@ -86,6 +86,7 @@ function toDelivery(message: IterableMessage, ack: () => void): Delivery {
     topic: toText('topic', topic),
     headers: Object.fromEntries(texts.filter(([, text]) => text !== undefined)),
     timestamp,
+    orderingKey: toText('orderingKey', message.orderingKey),
   };
   return { envelope, body: toBytes(body), redelivered: redelivered ?? true, ack };
 }

@@ -66,12 +66,13 @@ export async function startConsumer(
     beginStop = resolve;
   });
   const defaultStopMs = durationMs('timeout', '30s');
+  if (source.isBrief) outage.onBegun = () => beginStop(defaultStopMs);
 
   async function onEnded(error: unknown): Promise<void> {
     sourceError = error;
     if (error !== undefined) reporter.sourceFailed(consumer, error);
     await intake.inHand.atMost(0);
-    await retries.quiet();
+    await retries.quiet(source.isBrief ? 0 : undefined);
     beginStop(defaultStopMs);
   }
 

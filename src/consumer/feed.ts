@@ -49,19 +49,28 @@ export class Feed {
   }
 
   async #subscribe(): Promise<Link> {
-    const { source, prefetch, intake, stopping, onEnded } = this.#parts;
+    const { consumer, source, prefetch, intake, reporter, stopping, onEnded } = this.#parts;
     let lost: (error?: unknown) => void = () => {};
     const over = new Promise((resolve) => {
       lost = resolve;
     });
+    let isSubscribed = false;
     const subscription = await source.subscribe({
       prefetch,
-      deliver: (delivery) => intake.accept(delivery),
+      deliver(delivery) {
+        // A stop does not wait for a subscription that is still being made.
+        if (isSubscribed || !stopping.aborted) intake.accept(delivery);
+      },
       lost,
+      troubled: (error) => reporter.sourceTroubled(consumer, error),
       ended: onEnded,
     });
+    if (stopping.aborted) {
+      await subscription.close();
+      throw new Error('The consumer has stopped.');
+    }
+    isSubscribed = true;
     this.#interrupt = lost;
-    if (stopping.aborted) lost();
     return { subscription, over };
   }
 

@@ -46,8 +46,8 @@ export class Intake {
   accept(delivery: Delivery): void {
     const digest = delivery.redelivered ? messageDigest(this.#name, delivery) : undefined;
     this.inHand.add();
-    const job = createJob(delivery, undefined, (isSettled) => {
-      if (isSettled) delivery.ack();
+    const job: Job = createJob(delivery, undefined, (isSettled) => {
+      if (isSettled) delivery.ack(job.awaitsRetry);
       if (digest) this.#unwatch(digest);
       this.inHand.done();
     });

@@ -16,6 +16,8 @@ export interface Job {
   obstacle: Obstacle | undefined;
   /** Connections lost while it ran. */
   disconnections: number;
+  /** It has been parked with another try to come. */
+  awaitsRetry: boolean;
   /** Called once. `isSettled`: its outcome or its parking has committed. Otherwise it must come again. */
   release(isSettled: boolean): void;
 }
@@ -39,14 +41,16 @@ export interface Obstacle {
 }
 
 export function createJob(message: Message, leased: LeasedMessage | undefined, release: Job['release']): Job {
-  return { message, leased, task: undefined, obstacle: undefined, disconnections: 0, release };
+  return { message, leased, task: undefined, obstacle: undefined, disconnections: 0, awaitsRetry: false, release };
 }
 
 /** Stored format. Equal for two messages only if no operation could tell them apart. */
 export function messageDigest({ application, consumer }: ConsumerName, { envelope, body }: Message): Digest {
-  const { id, topic, timestamp, headers } = envelope;
-  const names = Object.keys(headers).sort();
-  const described = JSON.stringify([id, topic, timestamp, names.map((name) => [name, headers[name]])]);
+  const { id, topic, timestamp, headers, orderingKey, tombstone } = envelope;
+  const sorted = Object.keys(headers)
+    .sort()
+    .map((name) => [name, headers[name]]);
+  const described = JSON.stringify([id, topic, timestamp, sorted, orderingKey, tombstone]);
   return createHash('sha256')
     .update(joinParts([application, consumer, described]))
     .update(body)

@@ -1,5 +1,5 @@
 import type { MaybePromise } from '../core/in-order.js';
-import { decodeJson } from '../core/json.js';
+import { decodeBody } from '../core/json.js';
 import { type Duration, durationMs, positiveInteger, requireFunction } from '../core/options.js';
 import type { Envelope } from '../core/source.js';
 
@@ -35,7 +35,7 @@ export interface Settings {
   readonly retry: RetryPolicy;
 }
 
-export function resolveSettings({ decode = decodeJson, prefetch = 256, retry = {} }: ConsumeOptions): Settings {
+export function resolveSettings({ decode = decodeBody, prefetch = 256, retry = {} }: ConsumeOptions): Settings {
   requireFunction('decode', decode);
   return {
     decode,

@@ -40,6 +40,7 @@ export class Parker {
         ? { kind: 'update', lease: leased.lease, standing }
         : { kind: 'add', message, digest: messageDigest(this.#name, message), standing },
     );
+    job.awaitsRetry = standing.retryInMs !== undefined;
     if (id === undefined) return;
     const { reason, attempts, retryInMs, detail } = standing;
     const { consumer } = this.#name;

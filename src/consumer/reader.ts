@@ -1,7 +1,7 @@
 import { digest, joinParts } from '../core/digest.js';
 import { hasCode, OncewardError } from '../core/errors.js';
 import { andThen, type MaybePromise } from '../core/in-order.js';
-import { decodeJson } from '../core/json.js';
+import { decodeBody } from '../core/json.js';
 import { type Limits, limitExceeded } from '../core/limits.js';
 import type { ConsumerName, ParkReason } from '../core/parking.js';
 import type { Envelope } from '../core/source.js';
@@ -42,7 +42,7 @@ export class Reader {
     try {
       if (body.byteLength > this.#limits.inputBytes) throw limitExceeded('The message', 'inputBytes', this.#limits);
       // A decoder of the user's could write to its argument, and these bytes may yet be parked.
-      const bytes = this.#decode === decodeJson ? (body as Buffer) : Buffer.from(body);
+      const bytes = this.#decode === decodeBody ? (body as Buffer) : Buffer.from(body);
       const reading = andThen(this.#decode(bytes, envelope), (message) => {
         stage = 'unroutable';
         meantFor = undefined;

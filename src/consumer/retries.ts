@@ -35,7 +35,7 @@ export class Retries {
   readonly #leases = new Set<Lease>();
   #leasedBytes = 0;
   readonly #alarm = new Alarm();
-  #onQuiet: (() => void) | undefined;
+  #quiet: { forMs: number; resolve(): void } | undefined;
 
   constructor(parts: RetriesParts) {
     this.#parts = parts;
@@ -47,10 +47,10 @@ export class Retries {
     this.#alarm.ring();
   }
 
-  /** Resolves once nothing is running or due within a lease, which covers what a dead process has left. */
-  quiet(): Promise<void> {
+  /** Resolves once nothing is running or due within `forMs`. A lease covers what a dead process has left. */
+  quiet(forMs: number = LEASE_MS): Promise<void> {
     return new Promise((resolve) => {
-      this.#onQuiet = resolve;
+      this.#quiet = { forMs, resolve };
       this.#parts.turns.checkAllNext();
       this.lookAgain();
     });
@@ -82,7 +82,8 @@ export class Retries {
     // Leased only once it is alone, because the lease is what counts the interruption.
     if (interruptedInMs <= 0) await solitude.alone(() => this.#runInterrupted());
     const soonestMs = Math.min(hasRoom ? inMs : Infinity, interruptedInMs);
-    if (soonestMs > LEASE_MS && this.inHand.count === 0 && !this.#alarm.hasRung) this.#onQuiet?.();
+    const isIdle = this.inHand.count === 0 && !this.#alarm.hasRung;
+    if (isIdle && this.#quiet && soonestMs > this.#quiet.forMs) this.#quiet.resolve();
     return Math.min(soonestMs, POLL_MS);
   }
 

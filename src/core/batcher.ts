@@ -9,6 +9,10 @@ export interface BatcherOptions<Item, Reply> {
   /** Items with one id never share a batch. */
   idOf?(item: Item): string;
   bytesOf?(item: Item): number;
+  /** An item that is larger than this goes by itself. Default: 4 MiB. */
+  readonly mostBytes?: number;
+  /** How long a batch that is not full waits for company. Default: not at all. */
+  readonly lingerMs?: number;
   /** These go ahead of the rest. */
   isUrgent?(item: Item): boolean;
   /** What the items that were still waiting are told when a batch fails. They were never sent. */
@@ -30,13 +34,14 @@ class Entry<Item, Reply> {
 
 const MOST_BYTES = 4 * 1024 * 1024;
 
-/** Lets requests that are waiting share a round trip. A lone one never waits for company. */
+/** Lets requests that are waiting share a round trip. */
 export class Batcher<Item, Reply> {
   readonly #options: BatcherOptions<Item, Reply>;
   readonly #urgent = new Fifo<Entry<Item, Reply>>();
   readonly #others = new Fifo<Entry<Item, Reply>>();
   #onTheirWay = 0;
   #isScheduled = false;
+  #lingering: NodeJS.Timeout | undefined;
 
   constructor(options: BatcherOptions<Item, Reply>) {
     this.#options = options;
@@ -63,17 +68,28 @@ export class Batcher<Item, Reply> {
 
   readonly #flush = (): void => {
     this.#isScheduled = false;
-    while (this.#waiting.size > 0 && this.#onTheirWay < this.#options.lanes) void this.#send(this.#take());
+    const { lingerMs, mostItems } = this.#options;
+    this.#sendWhile(lingerMs ? mostItems : 1);
+    if (!lingerMs || this.#waiting.size === 0) return;
+    this.#lingering ??= setTimeout(() => this.#sendWhile(1), lingerMs);
   };
 
+  #sendWhile(least: number): void {
+    if (this.#waiting.size < least && least > 1) return;
+    clearTimeout(this.#lingering);
+    this.#lingering = undefined;
+    while (this.#waiting.size >= least && this.#onTheirWay < this.#options.lanes) void this.#send(this.#take());
+  }
+
   #take(): Entry<Item, Reply>[] {
-    const { mostItems, idOf, bytesOf } = this.#options;
+    const { mostItems, mostBytes = MOST_BYTES, idOf, bytesOf } = this.#options;
     const batch: Entry<Item, Reply>[] = [];
     const ids = new Set<string>();
     let bytes = 0;
     for (let next = this.#waiting.peek(); next && batch.length < mostItems; next = this.#waiting.peek()) {
-      if (bytes >= MOST_BYTES || (idOf && ids.add(idOf(next.item)).size === batch.length)) break;
       bytes += bytesOf?.(next.item) ?? 0;
+      if (bytes > mostBytes && batch.length > 0) break;
+      if (idOf && ids.add(idOf(next.item)).size === batch.length) break;
       batch.push(next);
       this.#waiting.shift();
     }

@@ -3,6 +3,7 @@ import { inspect } from 'node:util';
 /** Stable across versions. docs/reference.md says what each one means. */
 export type ErrorCode =
   | 'BROKER_UNAVAILABLE'
+  | 'BATCH_UNFINISHED'
   | 'BUSY'
   | 'CLOSED'
   | 'COMMIT_UNKNOWN'

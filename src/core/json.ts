@@ -1,6 +1,7 @@
 import { types } from 'node:util';
 import { isInteger, parse, stringify } from 'lossless-json';
 import { messageOf, OncewardError } from './errors.js';
+import type { Envelope } from './source.js';
 
 // Fatal, because replacing bad bytes would give different keys the same text. It drops a byte order mark.
 const utf8 = new TextDecoder('utf-8', { fatal: true });
@@ -13,6 +14,13 @@ export function decodeJson(body: Uint8Array): unknown {
   // The built-in parser is several times faster, and exact for everything else.
   if (!LONG_NUMBER.test(text)) return JSON.parse(text);
   return parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue });
+}
+
+/** What consumers decode with, unless they are given a `decode`. */
+export function decodeBody(body: Uint8Array, delivery?: Pick<Envelope, 'tombstone'>): unknown {
+  if (!delivery?.tombstone) return decodeJson(body);
+  const advice = 'Give consume() a `decode` that makes an input of its `orderingKey` when `tombstone` is set.';
+  throw new OncewardError('INVALID_INPUT', `The record is a tombstone, and has no value. ${advice}`);
 }
 
 function parseNumber(text: string): number | bigint {

@@ -12,6 +12,7 @@ const RELAPSE_MS = 2000;
 export class Outage {
   /** Set during an outage. Resolves when the store answers again, or on stopping. */
   ending: Promise<void> | undefined;
+  onBegun: () => void = () => {};
   readonly #who: Party;
   readonly #schema: Schema;
   readonly #reporter: Reporter;
@@ -37,6 +38,7 @@ export class Outage {
 
   async #probe(error: unknown): Promise<void> {
     this.#reporter.disconnected({ from: 'store', ...this.#who, error });
+    this.onBegun();
     if (performance.now() - this.#endedAt > RELAPSE_MS) this.#probes = 0;
     while (true) {
       await pause(backoffMs(++this.#probes, FIRST_PROBE_MS, LONGEST_PROBE_MS), this.#stopping);

@@ -28,12 +28,11 @@ export interface Extras {
 }
 
 /** A message as the relay reads it. */
-export interface Unsent {
+export interface Unsent extends Extras {
   readonly row: number;
   readonly id: string;
   readonly topic: string;
   readonly place: { stream: Digest; sequence: number; previous: number; isPreviousUnsent: boolean } | undefined;
-  readonly headers: Extras['headers'];
   readonly body: Buffer;
   readonly createdAt: number;
   readonly attempts: number;

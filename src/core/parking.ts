@@ -102,6 +102,7 @@ export interface ParkedMessage extends ParkedDetail {
   topic: string | undefined;
   headers: Record<string, string>;
   timestamp: Date | undefined;
+  orderingKey: string | undefined;
   bytes: number;
 }
 

@@ -17,7 +17,10 @@ export async function connectFirst<T>(purpose: string, connect: () => Promise<T>
   }
 }
 
-/** Tries until `connect` gives something, or `stopping` aborts. `connect` may give nothing to let a turn pass. */
+/**
+ * Tries until `connect` gives something, or `stopping` aborts. `connect` may give nothing to let a turn pass.
+ * A stop does not wait for it, so it must itself close what it has opened too late.
+ */
 export async function reconnect<T>(
   { who, reporter, stopping }: { who: Party; reporter: Reporter; stopping: AbortSignal },
   cause: unknown,
@@ -29,7 +32,7 @@ export async function reconnect<T>(
     await pause(backoffMs(tries, FIRST_WAIT_MS, LONGEST_WAIT_MS), stopping);
     if (stopping.aborted) return undefined;
     try {
-      const connected = await connect();
+      const connected = await unlessAborted(connect(), stopping);
       if (connected === undefined) continue;
       reporter.reconnected({ to: 'broker', ...who });
       return connected;
@@ -39,4 +42,13 @@ export async function reconnect<T>(
       lastProblem = messageOf(error);
     }
   }
+}
+
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    // Not at once: what has been opened just in time is still on its way here.
+    const giveUp = (): unknown => setImmediate(() => resolve(undefined));
+    signal.addEventListener('abort', giveUp);
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', giveUp));
+  });
 }

@@ -96,6 +96,10 @@ export class Reporter {
     this.#log('error', { error: kindOf(error) }, 'a request could not be settled; see the failure event');
   }
 
+  sourceTroubled(consumer: string, error: unknown): void {
+    this.#log('warn', { consumer, error: describe(error) }, 'trouble at the broker');
+  }
+
   sourceFailed(consumer: string, error: unknown): void {
     this.#log('error', { consumer, error: kindOf(error) }, 'the source failed; see consumer.done');
   }

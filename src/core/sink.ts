@@ -2,8 +2,8 @@ export interface OutgoingMessage {
   /** The same however often the message is sent. */
   readonly id: string;
   readonly topic: string;
-  /** Equal for messages that must stay in order; a broker's partition key. */
-  readonly stream: string | undefined;
+  /** Its `orderBy` value, as JSON if that has several parts. It is a broker's partition key. */
+  readonly orderingKey: string | undefined;
   readonly headers: Readonly<Record<string, string>>;
   /** When it was emitted, on the store's clock. */
   readonly timestamp: Date;

@@ -7,6 +7,10 @@ export interface Envelope {
   readonly headers: Readonly<Record<string, string>>;
   /** When the producer sent it. */
   readonly timestamp?: Date | undefined;
+  /** What the broker keeps in order: a record key, or a FIFO queue's group. It is the default `orderBy`. */
+  readonly orderingKey?: string | undefined;
+  /** A Kafka record without a value. Its body is empty. */
+  readonly tombstone?: true | undefined;
 }
 
 export interface Message {
@@ -16,10 +20,13 @@ export interface Message {
 }
 
 export interface Delivery extends Message {
-  /** False only if this copy has certainly not been handed to a consumer before. */
+  /** It may have been in hand when a process died. A message that keeps killing must come with this set before long. */
   readonly redelivered: boolean;
-  /** Never throws. After its subscription is lost it does nothing, and the broker delivers again. */
-  ack(): void;
+  /**
+   * Never throws. After its subscription is lost it does nothing, and the broker delivers again.
+   * `awaitsRetry`: the message is safe in the store, where it has another try to come.
+   */
+  ack(awaitsRetry: boolean): void;
 }
 
 export interface Receiver {
@@ -28,6 +35,8 @@ export interface Receiver {
   deliver(delivery: Delivery): void;
   /** The subscription is gone. The consumer closes it and subscribes again. */
   lost(error: unknown): void;
+  /** Something that an operator should hear of, though the subscription goes on. */
+  troubled(error: unknown): void;
   /** The source has run out, or has failed for good. */
   ended(error?: unknown): void;
 }
@@ -43,5 +52,7 @@ export interface Subscription {
 export interface Source {
   /** Stable across restarts and free of secrets: parked messages belong to the consumers with this name. */
   readonly name: string;
+  /** Its process may be frozen once it has ended, so the consumer waits neither for retries nor for the store. */
+  readonly isBrief?: boolean;
   subscribe(receiver: Receiver): Promise<Subscription>;
 }

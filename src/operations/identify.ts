@@ -43,12 +43,11 @@ export function identify(spec: Spec, given: unknown, envelope: Envelope, key?: K
     const parts = isRecorded
       ? keyParts('key', key === undefined ? keyOf(spec, input, envelope) : key, limits)
       : standInKey(gate, whole);
-    const order = ask(spec, 'orderBy', () => definition.orderBy?.(input, envelope)) ?? undefined;
     return {
       id: recordId(spec.application, spec.name, parts),
       key: parts,
       isRecorded,
-      orderBy: order === undefined ? undefined : keyParts('orderBy value', order, limits),
+      orderBy: orderOf(spec, input, envelope),
       fingerprint: print,
       gate,
       scope,
@@ -63,6 +62,13 @@ export function identify(spec: Spec, given: unknown, envelope: Envelope, key?: K
  */
 function standInKey(gate: Gate | undefined, whole: Digest | null): string[] {
   return gate ? [...gate.entity, advanced(gate.rule)] : [whole ?? randomUUID()];
+}
+
+function orderOf(spec: Spec, input: unknown, envelope: Envelope): string[] | undefined {
+  const { orderBy } = spec.definition;
+  if (!orderBy) return envelope.orderingKey ? [envelope.orderingKey] : undefined;
+  const order = ask(spec, 'orderBy', () => orderBy(input, envelope)) ?? undefined;
+  return order === undefined ? undefined : keyParts('orderBy value', order, spec.limits);
 }
 
 function gateOf(spec: Spec, input: unknown, envelope: Envelope): Gate | undefined {

@@ -19,7 +19,7 @@ export function functionSink(send: SendFunction): Sink {
 class Decodable {
   declare readonly id: string;
   declare readonly topic: string;
-  declare readonly stream: string | undefined;
+  declare readonly orderingKey: string | undefined;
   declare readonly headers: OutgoingMessage['headers'];
   declare readonly timestamp: Date;
   declare readonly body: Buffer;

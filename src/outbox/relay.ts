@@ -62,6 +62,10 @@ export async function startRelay(
       shift?.end(0);
     };
     const connection = await sink.connect(lose);
+    if (stopper.signal.aborted) {
+      await connection.close();
+      throw new Error('The relay has stopped.');
+    }
     shift = new Shift({
       outbox: store.outbox,
       name,
@@ -73,7 +77,7 @@ export async function startRelay(
       onRefused: ({ row, topic, attempts }, error, retryInMs) =>
         reporter.refused({ ...who, id: String(row), topic, attempts: attempts + 1, retryInMs, error }),
     });
-    if (loss || stopper.signal.aborted) shift.end(0);
+    if (loss) shift.end(0);
     return {
       connection,
       shift,
@@ -86,6 +90,7 @@ export async function startRelay(
   let link: Link | undefined = await connectFirst(`publish to ${sink.name}`, connect);
   async function run(): Promise<void> {
     while (link) {
+      if (stopper.signal.aborted) link.shift.end(0);
       await link.shift.run();
       await link.connection.close();
       if (stopper.signal.aborted) return;

@@ -176,7 +176,8 @@ export class Sender {
   }
 }
 
-function stamped({ id, topic, place, headers: own, body, createdAt }: Unsent, producer: string): OutgoingMessage {
+function stamped(unsent: Unsent, producer: string): OutgoingMessage {
+  const { id, topic, place, orderBy, headers: own, body, createdAt } = unsent;
   const headers: Record<string, string> = { ...own };
   if (place) {
     headers[STAMP.producer] = producer;
@@ -184,5 +185,6 @@ function stamped({ id, topic, place, headers: own, body, createdAt }: Unsent, pr
     headers[STAMP.sequence] = String(place.sequence);
     if (place.previous !== place.sequence - 1) headers[STAMP.previous] = String(place.previous);
   }
-  return { id, topic, stream: place?.stream, headers, timestamp: new Date(createdAt), body };
+  const orderingKey = orderBy && (orderBy.length === 1 ? orderBy[0] : JSON.stringify(orderBy));
+  return { id, topic, orderingKey, headers, timestamp: new Date(createdAt), body };
 }

@@ -43,6 +43,7 @@ export function describeParked(stored: StoredParked): ParkedMessage {
     topic: envelope.topic,
     headers: envelope.headers,
     timestamp: envelope.timestamp,
+    orderingKey: envelope.orderingKey,
     bytes: stored.size,
   };
 }

@@ -68,10 +68,10 @@ export function emitSuite(harness, mode) {
     await once.relay(sink);
     await Promise.allSettled(range(150).map((id) => ops[id % 2]({ id })));
     await drained();
-    const streams = [...new Set(sent.map(({ stream }) => stream))];
+    const streams = [...new Set(sent.map(({ orderingKey }) => orderingKey))];
     const inOrder = range(45).map((n) => [n + 1, n + 1]);
     expect(
-      streams.map((stream) => sent.filter((m) => m.stream === stream).map((m) => [m.payload, numberOf(m)])),
+      streams.map((stream) => sent.filter((m) => m.orderingKey === stream).map((m) => [m.payload, numberOf(m)])),
     ).toEqual([inOrder, inOrder, inOrder]);
   });
 

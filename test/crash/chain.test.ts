@@ -2,8 +2,8 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startPostgres } from '../servers/postgres.js';
 import { startRabbit } from '../servers/rabbitmq.js';
 import { fc } from '../support/arbitraries.js';
+import { rabbitHarness } from '../support/brokers/rabbit.js';
 import { pgHarness, setUp } from '../support/databases.js';
-import { rabbitHarness } from '../support/rabbit.js';
 import { eventually, range } from '../support/waiting.js';
 import { startWorker } from '../support/workers.js';
 
@@ -28,16 +28,16 @@ async function startChain(mode) {
     await rabbitHarness('classic').create(rabbit.url),
     await rabbitHarness('quorum').create(rabbit.url),
   ];
-  const sink = { url: rabbit.url, exchange: '', topic: booked.topic };
+  const sink = booked.address;
   let sent = 0;
   return {
     first,
     second,
     booked,
-    upstream: { address: first.address, mode, ...orders.worker, sink },
+    upstream: { address: first.address, mode, source: orders.address, sink },
     /** It takes no orders, but stands by to relay. */
-    standby: { address: first.address, sink, ...(await rabbitHarness('classic').create(rabbit.url)).worker },
-    downstream: { address: second.address, mode, ...booked.worker, followsProducer: true },
+    standby: { address: first.address, sink, source: (await rabbitHarness('classic').create(rabbit.url)).address },
+    downstream: { address: second.address, mode, source: booked.address, followsProducer: true },
     /** Every third order is sent twice. */
     async send(count) {
       const bodies = range(count).map((n) => JSON.stringify({ id: String(sent + n), account: (sent + n) % ACCOUNTS }));

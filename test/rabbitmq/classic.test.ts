@@ -1,4 +1,4 @@
 import { brokerConformance } from '../conformance/broker.js';
-import { rabbitHarness } from '../support/rabbit.js';
+import { rabbitHarness } from '../support/brokers/rabbit.js';
 
 brokerConformance(rabbitHarness('classic'));

@@ -1,8 +1,8 @@
 import { rabbitSink } from 'onceward/rabbitmq';
 import { expect, test } from 'vitest';
 import { startProxy } from '../servers/proxy.js';
+import { rabbitHarness } from '../support/brokers/rabbit.js';
 import { setUp, sqliteHarness } from '../support/databases.js';
-import { rabbitHarness } from '../support/rabbit.js';
 import { coded, events, eventually, range } from '../support/waiting.js';
 
 async function start() {

@@ -3,9 +3,9 @@ import { inspect } from 'node:util';
 import { credentials } from 'amqplib';
 import { rabbitSource } from 'onceward/rabbitmq';
 import { expect, test } from 'vitest';
-import { backlogOnceGone } from '../conformance/broker.js';
+import { expectBacklog } from '../conformance/broker.js';
+import { rabbitHarness } from '../support/brokers/rabbit.js';
 import { setUp, sqliteHarness } from '../support/databases.js';
-import { rabbitHarness } from '../support/rabbit.js';
 import { server } from '../support/servers.js';
 import { coded, events, range, signal } from '../support/waiting.js';
 
@@ -130,7 +130,7 @@ test('later acknowledgements never cover a message that is unfinished', async ()
   const subscription = await queue.source().subscribe({ prefetch: 16, deliver, lost() {}, ended() {} });
   await lastArrived;
   await subscription.close();
-  expect(await backlogOnceGone(queue)).toBe(3);
+  await expectBacklog(queue, 3);
   const left = await Promise.all(range(3).map(() => queue.channel.get(queue.name)));
   expect(left.map(({ content }) => String(content))).toEqual(['0', '7', '300']);
 });

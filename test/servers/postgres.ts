@@ -3,7 +3,7 @@ import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pg from 'pg';
 import { programs } from './install.js';
-import { type Daemon, dataFolder, freePort, startDaemon, unprivileged } from './process.js';
+import { dataFolder, freePort, restartable, startDaemon, unprivileged } from './process.js';
 
 export async function queryOnce(url: string, sql: string) {
   const client = new pg.Client(url);
@@ -31,19 +31,8 @@ export async function startPostgres(settings: Record<string, string | number> = 
   const all = { listen_addresses: '127.0.0.1', port, unix_socket_directories: '', max_connections: 200, ...settings };
   const args = ['-D', 'data', ...Object.entries(all).flatMap(([name, value]) => ['-c', `${name}=${value}`])];
   const launch = () => startDaemon(join(bin, 'postgres'), args, options, () => queryOnce(url, 'select 1'));
-  let daemon: Daemon = await launch();
-  return {
-    url,
-    /** An immediate shutdown: no checkpoint, and crash recovery at the next start. */
-    crash: () => daemon.stop('SIGQUIT'),
-    async start() {
-      daemon = await launch();
-    },
-    async stop() {
-      await daemon.stop('SIGQUIT');
-      rmSync(folder, { recursive: true, force: true });
-    },
-  };
+  // An immediate shutdown: no checkpoint, and crash recovery at the next start.
+  return { url, ...(await restartable(folder, launch, 'SIGQUIT')) };
 }
 
 /** In transaction mode, with fewer server connections than a client pool of 10 has. */

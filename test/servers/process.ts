@@ -1,7 +1,7 @@
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chownSync, mkdtempSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
+import { chownSync, mkdtempSync, rmSync } from 'node:fs';
+import { type AddressInfo, connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
@@ -89,6 +89,27 @@ export async function startDaemon(
     async stop(signal) {
       signalGroup(child, signal);
       await closed;
+    },
+  };
+}
+
+export async function isListening(port: number): Promise<void> {
+  const socket = connect(port, '127.0.0.1');
+  await once(socket, 'connect');
+  socket.destroy();
+}
+
+/** Starts a server that a test can kill, and start again on the same data. */
+export async function restartable(folder: string, launch: () => Promise<Daemon>, signal: NodeJS.Signals = 'SIGKILL') {
+  let daemon = await launch();
+  return {
+    crash: () => daemon.stop(signal),
+    async start() {
+      daemon = await launch();
+    },
+    async stop() {
+      await daemon.stop(signal);
+      rmSync(folder, { recursive: true, force: true });
     },
   };
 }

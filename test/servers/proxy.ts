@@ -4,6 +4,17 @@ import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 /** Gets each chunk from the server, and returns what the client is to see. `cut` ends that connection. */
 export type Filter = (chunk: Buffer, cut: () => void) => Buffer | undefined;
 
+const int32 = (port: number) => Buffer.from([0, 0, port >> 8, port & 255]);
+
+/** Kafka and Pulsar tell their clients where to connect, which must be here too. Both ports have five digits. */
+function advertising(protocol: string, chunk: Buffer, from: number, to: number): Buffer {
+  const spell = { 'kafka:': int32, 'pulsar:': (port: number) => Buffer.from(`:${port}`) }[protocol];
+  if (!spell) return chunk;
+  const [theirs, ours] = [from, to].map((port) => Buffer.concat([Buffer.from('127.0.0.1'), spell(port)]));
+  for (let at = chunk.indexOf(theirs); at >= 0; at = chunk.indexOf(theirs, at + 1)) ours.copy(chunk, at);
+  return chunk;
+}
+
 /** A loopback TCP proxy that can fail the way networks do. */
 export async function startProxy(targetUrl: string, newFilter: () => Filter = () => (chunk) => chunk) {
   const url = new URL(targetUrl);
@@ -15,6 +26,7 @@ export async function startProxy(targetUrl: string, newFilter: () => Filter = ()
     if (state === 'down') return void client.destroy();
     const upstream = connect({ port: targetPort, host: '127.0.0.1', noDelay: true });
     const filter = newFilter();
+    const ownPort = client.localPort as number;
     const cut = () => {
       client.destroy();
       upstream.destroy();
@@ -27,7 +39,7 @@ export async function startProxy(targetUrl: string, newFilter: () => Filter = ()
     upstream.on('close', () => client.end());
     client.on('data', (chunk) => state === 'up' && upstream.write(chunk));
     upstream.on('data', (chunk) => {
-      const passed = state === 'up' && filter(chunk, cut);
+      const passed = state === 'up' && filter(advertising(url.protocol, chunk, targetPort, ownPort), cut);
       if (passed) client.write(passed);
     });
   });

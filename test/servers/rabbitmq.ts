@@ -1,11 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { once } from 'node:events';
-import { rmSync, writeFileSync } from 'node:fs';
-import { connect as connectTcp } from 'node:net';
+import { writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { connect } from 'amqplib';
 import { programs } from './install.js';
-import { dataFolder, freePort, startDaemon } from './process.js';
+import { dataFolder, freePort, isListening, restartable, startDaemon } from './process.js';
 
 export async function startRabbit() {
   const bin = programs('rabbitmq');
@@ -56,25 +54,10 @@ default_pass = s3cret
   );
 
   // Our own port mapper, since the one that RabbitMQ would start outlives it.
-  const epmd = await startDaemon('epmd', [], options, async () => {
-    const socket = connectTcp(epmdPort, '127.0.0.1');
-    await once(socket, 'connect');
-    socket.destroy();
-  });
-  const launch = () => startDaemon(join(bin, 'rabbitmq-server'), [], options, async () => (await connect(url)).close());
-  let daemon = await launch();
-  return {
-    url,
-    tlsUrl: `amqps://127.0.0.1:${tlsPort}`,
-    certificate,
-    crash: () => daemon.stop('SIGKILL'),
-    async start() {
-      daemon = await launch();
-    },
-    async stop() {
-      await daemon.stop('SIGKILL');
-      await epmd.stop('SIGKILL');
-      rmSync(folder, { recursive: true, force: true });
-    },
-  };
+  const epmd = await startDaemon('epmd', [], options, () => isListening(epmdPort));
+  const server = await restartable(folder, () =>
+    startDaemon(join(bin, 'rabbitmq-server'), [], options, async () => (await connect(url)).close()),
+  );
+  const stop = () => server.stop().then(() => epmd.stop('SIGKILL'));
+  return { url, tlsUrl: `amqps://127.0.0.1:${tlsPort}`, certificate, ...server, stop };
 }

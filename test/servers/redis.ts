@@ -1,10 +1,9 @@
 import { execFile } from 'node:child_process';
-import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { programs } from './install.js';
-import { type Daemon, dataFolder, freePort, startDaemon } from './process.js';
+import { dataFolder, freePort, restartable, startDaemon } from './process.js';
 
 type Settings = Record<string, string | number>;
 
@@ -18,20 +17,7 @@ export async function startRedis(settings: Settings = {}, build: 'valkey' | 'red
   const cli = async (...command: (string | number)[]): Promise<string> =>
     (await promisify(execFile)(join(bin, 'redis-cli'), ['-e', '-p', port, ...command].map(String))).stdout.trim();
   const launch = () => startDaemon(join(bin, 'redis-server'), args, {}, () => cli('dbsize'));
-  let daemon: Daemon = await launch();
-  return {
-    url: `redis://127.0.0.1:${port}`,
-    port,
-    cli,
-    crash: () => daemon.stop('SIGKILL'),
-    async start() {
-      daemon = await launch();
-    },
-    async stop() {
-      await daemon.stop('SIGKILL');
-      rmSync(folder, { recursive: true, force: true });
-    },
-  };
+  return { url: `redis://127.0.0.1:${port}`, port, cli, ...(await restartable(folder, launch)) };
 }
 
 /** Three primaries. */

@@ -1,5 +1,5 @@
 /** The addresses of the servers that test/run.ts has started. */
-export function server(name: 'postgres' | 'pgbouncer' | 'rabbit' | 'redis' | 'cluster'): {
+export function server(name: string): {
   url: string;
   tlsUrl: string;
   certificate: string;

@@ -1,7 +1,7 @@
 import { createOnce, sequence, subscribe } from 'onceward';
-import { rabbitSink, rabbitSource } from 'onceward/rabbitmq';
 import { z } from 'zod';
 import { inMode } from './modes.js';
+import { openBroker } from './open-broker.js';
 import { openStore } from './open-store.js';
 
 // A consumer in a process of its own, for tests to kill. It books each order's id in the ledger.
@@ -9,7 +9,7 @@ import { openStore } from './open-store.js';
 
 const {
   address,
-  rabbit,
+  source,
   bodies,
   mode = 'single',
   consume = {},
@@ -30,7 +30,7 @@ const book = once.atomic(
       : { key: (order) => order.id, orderBy: (order) => order.account }),
     async handle(order, { tx, emit }) {
       await write(tx, order.id);
-      if (sink) emit(sink.topic, order, { orderBy: order.account });
+      if (sink) emit(sink.name, order, { orderBy: order.account });
       if (order.trouble === 'kills') die();
       if (order.trouble === 'throws') throw new Error('deliberately broken');
       if (order.trouble === 'freezes') {
@@ -53,8 +53,24 @@ subscribe('outcome', ({ status }) => {
 });
 process.on('disconnect', () => process.exit(1));
 
-if (sink) await once.relay(rabbitSink(sink));
-const consumer = await once.consume(rabbit ? rabbitSource(rabbit) : bodies, book, { decode, ...consume });
+/** Dies when the broker has confirmed a message, before the outbox hears of it. */
+const fatal = (real) => ({
+  ...real,
+  connect: async (onLost) => {
+    const connection = await real.connect(onLost);
+    return { send: (message) => connection.send(message).then(die) };
+  },
+});
+
+if (sink) {
+  const real = (await openBroker(sink)).sink();
+  await once.relay(process.env.DIE_AFTER_SEND ? fatal(real) : real);
+  if (!source) await new Promise(() => {});
+}
+const consumer = await once.consume(source ? (await openBroker(source)).source() : bodies, book, {
+  decode,
+  ...consume,
+});
 process.on('message', () => consumer.stop());
 process.send('ready');
 await consumer.done;

@@ -1,6 +1,6 @@
-import { isUtf8 } from 'node:buffer';
 import type { ConsumeMessage } from 'amqplib';
 import type { Envelope } from '../../core/source.js';
+import { bytesToText, isGarbled } from '../shared/text.js';
 
 /** The broker's counts differ between deliveries of one message. */
 const VOLATILE_HEADERS = ['x-delivery-count', 'x-acquired-count'];
@@ -32,14 +32,8 @@ export function toEnvelope({ fields, properties }: ConsumeMessage): Envelope {
   };
 }
 
-/** amqplib reads binary strings as UTF-8 and 64-bit integers as doubles. */
-function isGarbled(value: unknown): boolean {
-  if (typeof value === 'string') return value.includes('\uFFFD');
-  return Number.isInteger(value) && !Number.isSafeInteger(value);
-}
-
 function toText(value: unknown): string {
-  if (Buffer.isBuffer(value)) return isUtf8(value) ? value.toString() : `base64:${value.toString('base64')}`;
+  if (Buffer.isBuffer(value)) return bytesToText(value);
   try {
     return typeof value === 'object' ? JSON.stringify(value) : String(value);
   } catch {

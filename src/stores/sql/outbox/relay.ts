@@ -118,12 +118,14 @@ function toUnsent(row: Row): Unsent {
     previous: Number(row.previous),
     isPreviousUnsent: row.waits !== null,
   };
+  const extras = readJson<Extras>(row.extras);
   return {
     row: Number(row.id),
     id: row.message_id as string,
     topic: row.topic as string,
     place: place || undefined,
-    headers: readJson<Extras>(row.extras)?.headers,
+    orderBy: extras?.orderBy,
+    headers: extras?.headers,
     body: row.body as Buffer,
     createdAt: Number(row.created_at),
     attempts: Number(row.attempts),

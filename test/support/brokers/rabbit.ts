@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { connect } from 'amqplib';
-import { rabbitSink, rabbitSource } from 'onceward/rabbitmq';
 import { onTestFinished } from 'vitest';
-import { server } from './servers.js';
+import { openBroker } from '../open-broker.js';
+import { server } from '../servers.js';
 
 export async function openChannel(url) {
   const connection = (await connect(url)).on('error', () => {});
@@ -12,19 +12,22 @@ export async function openChannel(url) {
 
 export function rabbitHarness(type: 'classic' | 'quorum') {
   return {
-    capabilities: { limitsDeliveries: type === 'quorum' },
+    capabilities: { keepsOrder: true, carriesBytes: true, limitsDeliveries: type === 'quorum' },
     async create(url = server('rabbit').url) {
       const channel = await openChannel(url);
       const queue = `test-${randomUUID()}`;
       await channel.assertQueue(queue, { durable: true, arguments: { 'x-queue-type': type } });
+      // A restart of the broker takes the channel with it.
+      let checking = channel;
+      const check = async () =>
+        (async () => checking.checkQueue(queue))().catch(async () => {
+          checking = await openChannel(url);
+          return checking.checkQueue(queue);
+        });
       return {
-        url,
+        ...(await openBroker({ kind: 'rabbitmq', url, name: queue })),
         name: queue,
         channel,
-        worker: { rabbit: { url, queue } },
-        source: (via = url) => rabbitSource({ url: via, queue }),
-        topic: queue,
-        sink: (via = url) => rabbitSink({ url: via, exchange: '' }),
         async publish(messages) {
           for (const { id, body, headers, timestamp } of messages) {
             const properties = { persistent: true, messageId: id, headers, timestamp: timestamp && timestamp / 1000 };
@@ -32,8 +35,8 @@ export function rabbitHarness(type: 'classic' | 'quorum') {
           }
           await channel.waitForConfirms();
         },
-        backlog: async () => (await channel.checkQueue(queue)).messageCount,
-        consumers: async () => (await channel.checkQueue(queue)).consumerCount,
+        backlog: async () => (await check()).messageCount,
+        consumers: async () => (await check()).consumerCount,
       };
     },
   };

@@ -1,0 +1,2 @@
+export { type NatsSinkOptions, natsSink } from './sink.js';
+export { type NatsSourceOptions, natsSource } from './source.js';

@@ -1,0 +1,4 @@
+import { brokerConformance } from '../conformance/broker.js';
+import { natsHarness } from '../support/brokers/nats.js';
+
+brokerConformance(natsHarness);
