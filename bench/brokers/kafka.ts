@@ -13,7 +13,8 @@ export const loop: Broker['loop'] = async ({ url, name, prefetch }, handle) => {
     maxBytes: 2 ** 20,
   });
   const stream = await consumer.consume({ topics: [name], mode: 'earliest', maxWaitTime: 500 });
-  const running = stream.forEach(({ value }) => handle(String(value)), { concurrency: prefetch });
+  const handleRecord = ({ value }: { value: Buffer }): Promise<void> => handle(String(value));
+  const running = stream.forEach(handleRecord, { concurrency: prefetch });
   return async () => {
     await stream.close();
     await running;

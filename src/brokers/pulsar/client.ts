@@ -33,6 +33,11 @@ export interface PulsarClient {
   getPartitionsForTopic(topic: string): Promise<unknown>;
 }
 
+/** Anything goes for a client that was loaded without its types. */
+export type ConfigOf<Method extends (config: never) => unknown> = unknown extends Parameters<Method>[0]
+  ? Record<string, unknown>
+  : Parameters<Method>[0];
+
 const CHECK_EVERY_MS = 250;
 
 /** The client reconnects in silence. Without this, nobody would hear that the broker is gone. */

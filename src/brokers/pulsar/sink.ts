@@ -3,7 +3,7 @@ import { requireFunction } from '../../core/options.js';
 import type { Sink, SinkConnection } from '../../core/sink.js';
 import { farewell } from '../shared/farewell.js';
 import { type Destination, destinations, type HeaderRules, toHeaders } from '../shared/wire.js';
-import { type PulsarClient, type PulsarProducer, watch } from './client.js';
+import { type ConfigOf, type PulsarClient, type PulsarProducer, watch } from './client.js';
 
 const CONCURRENCY = 1000;
 
@@ -28,7 +28,7 @@ export type PulsarSinkOptions<Client extends PulsarClient> = {
   client: Client;
   /** The Pulsar topic, or a function that gives it for a message's topic. Default: the message's topic. */
   topic?: Destination | undefined;
-} & Omit<Parameters<Client['createProducer']>[0], 'topic' | keyof typeof FIXED>;
+} & Omit<ConfigOf<Client['createProducer']>, 'topic' | keyof typeof FIXED>;
 
 /** The client passes text on as C strings, and hands properties over on an array. */
 const RULES: HeaderRules = {

@@ -3,7 +3,7 @@ import type { Receiver, Source, Subscription } from '../../core/source.js';
 import { farewell } from '../shared/farewell.js';
 import { Window } from '../shared/window.js';
 import { toEnvelope } from '../shared/wire.js';
-import { type PulsarClient, type PulsarConsumer, type PulsarMessage, watch } from './client.js';
+import { type ConfigOf, type PulsarClient, type PulsarConsumer, type PulsarMessage, watch } from './client.js';
 import { Suspicion } from './suspicion.js';
 
 /** Each would acknowledge, redeliver or drop messages behind the consumer's back. */
@@ -16,7 +16,7 @@ const UNSAFE = {
 
 /** Your client, and the options of its `subscribe`. */
 export type PulsarSourceOptions<Client extends PulsarClient> = { client: Client; subscription: string } & Omit<
-  Parameters<Client['subscribe']>[0],
+  ConfigOf<Client['subscribe']>,
   keyof typeof UNSAFE | 'batchReceivePolicy'
 >;
 
