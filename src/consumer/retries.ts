@@ -16,6 +16,8 @@ const MOST_LEASED = 256;
 const MOST_LEASED_BYTES = 32 * 1024 * 1024;
 /** The first interruption was in company. The rest were alone. */
 const INTERRUPTIONS_TO_PARK = 4;
+/** Then the other consumers of this process get a turn. */
+const MOST_ALONE_MS = 2000;
 
 export interface RetriesParts {
   readonly name: ConsumerName;
@@ -94,12 +96,17 @@ export class Retries {
     for (const job of await Promise.all(jobs.map((each) => reader.read(each)))) lanes.add(job);
   }
 
+  /** One after another, while deliveries wait: those would only be parked behind these. */
   async #runInterrupted(): Promise<void> {
     const { reader, lanes } = this.#parts;
-    for (const job of await this.#lease(true, 1)) {
-      if ((job.leased as LeasedMessage).interruptions < INTERRUPTIONS_TO_PARK) await reader.read(job);
+    for (const until = performance.now() + MOST_ALONE_MS; performance.now() < until; ) {
+      const [job] = await this.#lease(true, 1);
+      if (!job) return;
+      const { interruptions, lease } = job.leased as LeasedMessage;
+      if (interruptions < INTERRUPTIONS_TO_PARK) await reader.read(job);
       else job.obstacle = { reason: 'crashed', error: crashed() };
       await lanes.runAlone(job);
+      if (this.#leases.has(lease)) return;
     }
   }
 

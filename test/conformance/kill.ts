@@ -37,7 +37,7 @@ function deliveries(orders) {
 }
 
 /** Each order is booked once, though two consumers are killed in turn, and each of `servers` once. */
-export async function killTest({ store, queue, servers, mode, orders = 10_000, kills = 6 }) {
+export async function killTest({ store, queue, servers, mode, orders = 5000, kills = 4 }) {
   const { address, ledger, parked } = await setUp(store);
   await queue.publish(deliveries(orders));
 

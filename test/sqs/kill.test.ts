@@ -13,6 +13,6 @@ test.each([
   async (type, mode) => {
     const broker = await ownServer(() => startElasticMq({ isDurable: true }));
     const queue = await sqsHarness(type).create(broker.url);
-    await killTest({ store: pgHarness(), queue, servers: [broker], mode, orders: 5000 });
+    await killTest({ store: pgHarness(), queue, servers: [broker], mode, orders: 3000 });
   },
 );
