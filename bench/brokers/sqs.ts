@@ -9,6 +9,7 @@ import { sqsSource } from 'onceward/sqs';
 import type { Broker, Queue } from './broker.js';
 
 process.env.AWS_EC2_METADATA_DISABLED = 'true';
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 const credentials = { accessKeyId: 'dummy', secretAccessKey: 'dummy' };
 const clientFor = (endpoint: string): SQSClient => new SQSClient({ endpoint, region: 'us-east-1', credentials });
 const urlOf = ({ url, name }: Queue): string => `${url}/000000000000/${name}`;
