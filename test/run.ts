@@ -2,8 +2,11 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { install } from './servers/install.js';
 import { pulsarClientEnv, startElasticMq, startKafka, startPulsar } from './servers/jvm.js';
+import { startMongo } from './servers/mongodb.js';
+import { startMysql } from './servers/mysql.js';
 import { startNats } from './servers/nats.js';
 import { startPgBouncer, startPostgres } from './servers/postgres.js';
+import { generatePrismaClients } from './servers/prisma.js';
 import { startRabbit } from './servers/rabbitmq.js';
 import { RECIPES, type ServerName } from './servers/recipes.js';
 import { startCluster, startRedis } from './servers/redis.js';
@@ -15,6 +18,10 @@ const SUITES: Record<string, { needs: ServerName[]; startsItsOwn?: true; onReque
   sqlite: { needs: [] },
   pg: { needs: ['postgres'] },
   pgbouncer: { needs: ['postgres', 'pgbouncer'] },
+  postgres: { needs: ['postgres'] },
+  mysql: { needs: ['mysql', 'mariadb', 'nats'] },
+  mongodb: { needs: ['mongodb', 'nats'] },
+  orms: { needs: ['postgres', 'mysql'] },
   redis: { needs: ['valkey', 'redis7'] },
   http: { needs: ['postgres', 'valkey'] },
   browser: { needs: ['chromium'] },
@@ -25,6 +32,8 @@ const SUITES: Record<string, { needs: ServerName[]; startsItsOwn?: true; onReque
   sqs: { needs: ['elasticmq', 'postgres'] },
   examples: { needs: ['postgres', 'rabbitmq'] },
   crash: { needs: ['postgres', 'rabbitmq'], startsItsOwn: true },
+  // The whole store suite through each ORM and at each isolation level, of which the suites above run a part.
+  matrix: { needs: ['postgres', 'pgbouncer', 'mysql', 'mariadb'], onRequest: true },
   // It needs the npm registry, and compiles better-sqlite3 several times.
   package: { needs: [], onRequest: true },
 };
@@ -46,8 +55,14 @@ const shared = new Set(suites.flatMap((name) => (SUITES[name].startsItsOwn ? [] 
 // The servers are in process groups of their own, and are ended on exit.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130));
 
+// No test kills a shared server, so none needs its disk.
+const UNSYNCED = { fsync: 'off', full_page_writes: 'off', max_connections: 400 };
+
 const starts = {
-  postgres: shared.has('postgres') && startPostgres,
+  postgres: shared.has('postgres') && (() => startPostgres(UNSYNCED)),
+  mysql: shared.has('mysql') && (() => startMysql('mysql', { isSynced: false })),
+  mariadb: shared.has('mariadb') && (() => startMysql('mariadb', { isSynced: false })),
+  mongodb: shared.has('mongodb') && startMongo,
   rabbit: shared.has('rabbitmq') && startRabbit,
   redis: shared.has('valkey') && startRedis,
   cluster: suites.includes('redis') && startCluster,
@@ -62,6 +77,8 @@ const servers = Object.fromEntries(
   ),
 );
 if (shared.has('pgbouncer')) servers.pgbouncer = await startPgBouncer(servers.postgres.url);
+
+if (suites.includes('orms') || suites.includes('matrix')) generatePrismaClients();
 
 let exitCode = 1;
 if (suites.length > 0) {

@@ -29,8 +29,8 @@ export function positiveInteger(field: string, value: number, most: number = Num
 
 /** Names are stored and logged, so they hold no control characters. */
 export function checkedName(field: string, value: string): string {
-  if (typeof value === 'string' && /^[^\p{Cc}\p{Cs}]{1,600}$/u.test(value)) return value;
-  throw invalidOption(field, 'text of 1 to 600 printable characters', value);
+  if (typeof value === 'string' && /^[^\p{Cc}\p{Cs}]+$/u.test(value) && Buffer.byteLength(value) <= 600) return value;
+  throw invalidOption(field, 'printable text of 1 to 600 bytes', value);
 }
 
 export function requireFunction(field: string, value: unknown): void {

@@ -31,6 +31,8 @@ export interface Opening {
   readonly wantsHorizon: boolean;
   /** It will lock a run, which must not stay locked by a process that has frozen. */
   readonly isStep?: boolean;
+  /** It will lock rows of the application's table. */
+  readonly locksRows?: boolean;
 }
 
 export interface StoredRecord {
@@ -114,6 +116,10 @@ export interface LeaseStore {
 export interface Store<Tx = unknown, Joinable = Tx> extends LeaseStore {
   /** How many transactions can be open at once. */
   readonly capacity: number;
+  /** Without them, a call that fails in the caller's transaction takes all of that with it. */
+  readonly hasSavepoints: boolean;
+  /** How often to try work that keeps meeting contention. */
+  readonly mostContentions: number;
   readonly outbox: Outbox;
   /**
    * Resolves only once the work has committed. `open` is called at most once, and not before the transaction can

@@ -65,6 +65,7 @@ export class Attempt<C extends Call> {
       claims,
       lanes,
       entities: this.#gates.flatMap((gate) => (gate.column ? [] : gate.id)),
+      locksRows: this.#gates[0]?.column !== undefined,
       keepMs,
       waitMs,
       timeoutMs,

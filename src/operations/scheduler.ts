@@ -8,7 +8,6 @@ import type { Identified } from './identify.js';
 import { Pace } from './pace.js';
 import { type QueuedCall, Waitlist } from './waitlist.js';
 
-export const MOST_CONTENTIONS = 12;
 export const contentionPauseMs = (tries: number): number => backoffMs(tries, 4, 500);
 
 /** Takes an atomic operation's calls to the store as their turns come, and answers each once its transaction has ended. */
@@ -46,6 +45,7 @@ export class Scheduler implements Engine {
         await transact(attempt.opening(), (transaction) => attempt.work(transaction));
         return attempt.verdict(call);
       } catch (error) {
+        if (!this.#store.hasSavepoints) return { status: 'failed', error, isStoreFault: attempt.neverStarted };
         const verdict = attempt.failure(error, this.#store);
         if (verdict) return verdict;
       }
@@ -109,7 +109,7 @@ export class Scheduler implements Engine {
   #contended(attempt: Attempt<QueuedCall>, cause: unknown): void {
     let tries = 0;
     for (const call of attempt.calls) tries = Math.max(tries, ++call.contentions);
-    if (tries < MOST_CONTENTIONS) {
+    if (tries < this.#store.mostContentions) {
       setTimeout(() => this.#close(attempt), contentionPauseMs(tries));
       return;
     }

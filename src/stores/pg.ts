@@ -1,15 +1,14 @@
 import type { ClientBase, Pool, PoolClient } from 'pg';
+import { OncewardError } from '../core/errors.js';
 import type { Store } from '../core/store.js';
-import { type PostgresOptions, postgresDialect } from './dialects/postgres/dialect.js';
-import { pgDriver } from './drivers/pg/driver.js';
-import { sqlStore } from './sql/store.js';
+import { isPgPool, type PgOptions, pgPool, storeOnPg } from './drivers/pg/store.js';
 
-export interface PgStoreOptions extends PostgresOptions {
-  /** Prepares the writes that handlers repeat, unless a pooler is in between. Default: true. */
-  prepare?: boolean | undefined;
-}
+export type PgStoreOptions = PgOptions;
 
 /** A store in the application's PostgreSQL database. The pool stays the application's, and is never ended. */
 export function pgStore(pool: Pool, options: PgStoreOptions = {}): Store<PoolClient, ClientBase> {
-  return sqlStore(pgDriver(pool, options.prepare ?? true), postgresDialect(options));
+  // The value is not shown, since it may be a URL with a password.
+  if (!isPgPool(pool))
+    throw new OncewardError('INVALID_OPTION', 'pgStore needs a pool: pgStore(new pg.Pool({ connectionString })).');
+  return storeOnPg(pgPool(pool), options);
 }

@@ -3,8 +3,8 @@ import { invalidOption } from '../core/options.js';
 import type { Store } from '../core/store.js';
 import { sqliteDialect } from './dialects/sqlite/dialect.js';
 import { sqliteDriver } from './drivers/sqlite/driver.js';
-import type { TableOptions } from './sql/dialect.js';
 import { sqlStore } from './sql/store.js';
+import type { TableOptions } from './transactional/backend.js';
 
 export type SqliteStoreOptions = TableOptions;
 

@@ -124,13 +124,11 @@ export function effectsSuite(harness, mode) {
   });
 
   test('breaking the application’s own unique index is an error, not a duplicate', async () => {
-    const { define, outside, sql, count } = await start();
-    await outside('create table users (email text primary key)');
-    const op = define({ handle: async (m, { tx }) => void (await sql(tx, 'insert into users values (?)', [m.email])) });
+    const { define, rows, count } = await start();
+    await rows.create('users', { email: 'text' }, { users_email: ['email'] });
+    const op = define({ handle: async (m, { tx }) => void (await rows.insert(tx, 'users', { email: m.email })) });
     await op({ id: 1, email: 'x' });
-    await expect(op.attempt({ id: 2, email: 'x' })).rejects.toMatchObject({
-      code: expect.stringMatching(/23505|CONSTRAINT/),
-    });
+    await expect(op.attempt({ id: 2, email: 'x' })).rejects.toThrow(/duplicate|unique/i);
     expect(await count('onceward_records')).toBe(1);
   });
 

@@ -28,17 +28,19 @@ export function groupsSuite(harness, mode) {
   });
 
   test('failures of every kind cost their neighbours only time', async () => {
-    const { define, book, sql, outside, ledger } = await start();
-    await outside('create table parents (id integer primary key)');
-    await outside('create table children (parent integer references parents deferrable initially deferred)');
+    const { define, book, sql, outside, rows, ledger } = await start();
     const troubles = {
       5: () => Promise.reject(new Error('throws')),
       6: () => Promise.reject(new Rejection('rejects')),
-      20: (tx) => sql(tx, 'insert into children values (1)'),
       33: () => new (class Unstorable {})(),
-      34: (tx) => sql(tx, 'select * from no_such_table'),
+      34: rows.fail,
     };
-    if (harness.capabilities.errorAbortsTransaction) troubles[41] = (tx) => sql(tx, 'select 1 / 0').catch(() => {});
+    if (harness.capabilities.errorAbortsTransaction) troubles[41] = (tx) => rows.fail(tx).catch(() => {});
+    if (harness.capabilities.deferredConstraints) {
+      await outside('create table parents (id integer primary key)');
+      await outside('create table children (parent integer references parents deferrable initially deferred)');
+      troubles[20] = (tx) => sql(tx, 'insert into children values (1)');
+    }
     const op = define({
       orderBy: (m) => m.id % 4,
       async handle(m, { tx }) {
@@ -65,13 +67,13 @@ export function groupsSuite(harness, mode) {
   });
 
   test('a Rejection that rests on a neighbour’s undone write is not kept', async () => {
-    const { define, book, sql, ledger } = await start();
+    const { define, book, rows, ledger } = await start();
     let firstRuns = 0;
     const op = define({
       orderBy: () => 'the last seat',
       async handle(m, { tx }) {
         if (m.id === 'first' && ++firstRuns > 1) throw new Error('fails on its second try');
-        if ((await sql(tx, 'select * from ledger')).length > 0) throw new Rejection('sold_out');
+        if ((await rows.select(tx, 'ledger')).length > 0) throw new Rejection('sold_out');
         await book(tx, m.id);
       },
     });
@@ -80,20 +82,20 @@ export function groupsSuite(harness, mode) {
   });
 
   test('transfers that lock rows in opposite orders all go through, from two replicas', async () => {
-    const { define, replica, once, sql, outside, count, book } = await start();
-    await outside('create table accounts (id integer primary key, cents integer)');
-    await outside(`insert into accounts values ${range(100).map((id) => `(${id}, 0)`)}`);
+    const { define, replica, once, rows, count, book } = await start();
+    await rows.create('accounts', { id: 'key', cents: 'integer' });
+    for (const id of range(100)) await rows.insert(undefined, 'accounts', { id, cents: 0 });
     const definition = {
       async handle({ id }, { tx }) {
         const accounts = [(id * 37) % 100, (id * 11 + 1) % 100].sort((a, b) => a - b);
-        for (const account of accounts) await sql(tx, 'update accounts set cents = cents + 1 where id = ?', [account]);
+        for (const account of accounts) await rows.add(tx, 'accounts', { id: account }, { cents: 1 });
         await book(tx, id);
       },
     };
     const ops = [define(definition, once), define(definition, replica())];
     await Promise.all(range(300).map((id) => ops[id % 2]({ id })));
-    const [{ total }] = await outside('select sum(cents) as total from accounts');
-    expect([Number(total), await count('ledger')]).toEqual([600, 300]);
+    const total = (await rows.select(undefined, 'accounts')).reduce((sum, { cents }) => sum + Number(cents), 0);
+    expect([total, await count('ledger')]).toEqual([600, 300]);
   });
 
   testIf(harness.capabilities.parallelWrites)('a key that is held elsewhere does not make its group busy', async () => {

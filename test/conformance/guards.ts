@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { expectVersion, Rejection, sequence, transition, uniqueIndex, version } from 'onceward';
 import { describe, expect, test } from 'vitest';
 import { fc } from '../support/arbitraries.js';
@@ -15,20 +16,19 @@ export function guardsSuite(harness, mode) {
   describe.each(['our table', 'a column'])('with the position in %s', (where) => {
     async function start() {
       const context = await setUp(harness, mode);
-      const { outside, sql, define } = context;
-      await outside('create table "My Things" (id integer primary key, "Rev" bigint, state text, log text)');
+      const { rows, define } = context;
+      await rows.create('My Things', { id: 'key', Rev: 'bigint', state: 'text', log: 'long text' });
       const inColumn = where === 'a column';
       const broken = new Set();
       /** Appends the input's revision to its entity's log. */
       async function handle(e, { tx }) {
-        const upsert = `insert into "My Things" as old (id, log) values (?, ?) on conflict (id) do update set log = old.log || ' ' || excluded.log`;
-        await sql(tx, upsert, [e.id, String(e.rev)]);
+        await rows.extendLog(tx, 'My Things', Number(e.id), String(e.rev));
         if (broken.has(e.rev)) throw new Error('bug');
         if (e.isRefused) throw new Rejection('no');
       }
       const place = (name = 'Rev') =>
         inColumn ? { column: { table: 'My Things', id: 'id', name } } : { scope: 'things' };
-      const logs = async () => (await outside('select log from "My Things" order by id')).map(({ log }) => log);
+      const logs = async () => (await rows.select(undefined, 'My Things', {}, 'id')).map(({ log }) => log);
       const guarded = (guard, more = {}, on = undefined, name = undefined) =>
         define({ key: undefined, guard, handle, ...more }, on, name);
       const inSequence = (...rest) => guarded(sequence({ entity, number: rev, ...place() }), ...rest);
@@ -73,12 +73,12 @@ export function guardsSuite(harness, mode) {
     });
 
     test('version: an update from before a delete does not bring the entity back', async () => {
-      const { guarded, place, once, sql, logs, inColumn } = await start();
+      const { guarded, place, once, rows, logs, inColumn } = await start();
       const guard = version({ entity, version: rev, ...place() });
       const update = guarded(guard);
       const remove = guarded(
         guard,
-        { handle: (e, { tx }) => sql(tx, 'delete from "My Things" where id = ?', [e.id]) },
+        { handle: (e, { tx }) => rows.remove(tx, 'My Things', { id: e.id }) },
         once,
         'remove',
       );
@@ -236,14 +236,14 @@ export function guardsSuite(harness, mode) {
   test('a column needs no table of ours, and two spellings of an id are one row', async () => {
     const db = await harness.create();
     const { define, replica } = await setUp(harness, mode);
-    await db.outside('create table things (id integer primary key, rev integer)');
-    await db.outside('insert into things values (7, 1)');
+    await db.rows.create('things', { id: 'key', rev: 'integer' });
+    await db.rows.insert(undefined, 'things', { id: 7, rev: 1 });
     const guard = sequence({ entity, number: rev, column: { table: 'things', id: 'id', name: 'rev' } });
     const op = define({ key: undefined, guard, fingerprint: false, handle() {} }, replica({ store: db.store() }));
     const outcomes = await statuses(op, { id: 7, rev: 2 }, { id: '007', rev: 2 }, { id: '07', rev: 1 });
-    expect([outcomes.sort(), await db.outside('select rev from things')]).toEqual([
+    expect([outcomes.sort(), await db.rows.select(undefined, 'things')]).toEqual([
       ['applied', 'stale', 'stale'],
-      [{ rev: 2 }],
+      [{ id: 7, rev: 2 }],
     ]);
   });
 
@@ -288,7 +288,9 @@ export function guardsSuite(harness, mode) {
     await (await once.consume(['7', '8', '9'].map(stamped), op, { retry: { minDelay: 1 } })).done;
     expect(await ledger()).toEqual(['7', '8', '9']);
   });
+}
 
+export function uniqueIndexSuite(harness, mode) {
   test('uniqueIndex does not take inputs that share a narrowed fingerprint for copies', async () => {
     const { define, ledger } = await setUp(harness, mode);
     const op = define({
@@ -301,14 +303,13 @@ export function guardsSuite(harness, mode) {
   });
 
   test('uniqueIndex takes its own index’s violation for a repeat or a conflict, and no other’s', async () => {
-    const { define, once, replica, outside, sql, book, ledger, count } = await setUp(harness, mode);
-    await outside('create table payments (tenant text, id text, cents integer, receipt text unique)');
-    await outside('create unique index payments_key on payments (tenant, id)');
-    const same = async (p, { tx }) =>
-      (await sql(tx, 'select cents from payments where id = ?', [p.id]))[0].cents === p.cents;
+    const { define, once, replica, rows, book, ledger, count } = await setUp(harness, mode);
+    const columns = { tenant: 'text', id: 'text', cents: 'integer', receipt: 'text' };
+    await rows.create('payments', columns, { payments_key: ['tenant', 'id'], payments_receipt: ['receipt'] });
+    const same = async (p, { tx }) => (await rows.select(tx, 'payments', { id: p.id }))[0].cents === p.cents;
     async function handle(p, { tx }) {
       await book(tx, p.id);
-      await sql(tx, "insert into payments values ('t', ?, ?, ?)", [p.id, p.cents, p.receipt ?? null]);
+      await rows.insert(tx, 'payments', { tenant: 't', id: p.id, cents: p.cents, receipt: p.receipt ?? randomUUID() });
     }
     const [op, other] = [once, replica()].map((on) =>
       define({ key: undefined, guard: uniqueIndex('payments_key', { same }), handle }, on),
@@ -322,9 +323,7 @@ export function guardsSuite(harness, mode) {
       'stale',
       'conflict',
     ]);
-    await expect(op({ id: 'c', cents: 1, receipt: 'r' })).rejects.toMatchObject({
-      code: expect.stringMatching(/23505|UNIQUE/),
-    });
+    await expect(op({ id: 'c', cents: 1, receipt: 'r' })).rejects.toThrow(/duplicate|unique/i);
     expect([await ledger(), await count('onceward_records'), failures.seen.length]).toEqual([['a', 'b'], 0, 1]);
   });
 }

@@ -32,7 +32,27 @@ export function joinedSuite(harness, mode) {
     expect(await ledger()).toEqual(['a']);
   });
 
-  test.each(['its own', 'ours'])(
+  test.each(harness.capabilities.sql ? [] : ['its own', 'ours'])(
+    'without savepoints, a throw or a Rejection keeps a transaction of %s from committing, even if it is caught',
+    async (whose) => {
+      const { op, once, begin, book, ledger, count } = await start();
+      for (const [input, thrown] of [
+        [{ throws: true }, 'boom'],
+        [{ rejects: true }, 'no'],
+      ]) {
+        async function work(tx) {
+          await book(tx, 'before');
+          await expect(op({ id: 'a', ...input }, { tx })).rejects.toThrow(thrown);
+        }
+        const transaction =
+          whose === 'ours' ? once.transaction(work) : begin().then(({ tx, end }) => work(tx).then(() => end('commit')));
+        await expect(transaction).rejects.toMatchObject(coded('TRANSACTION_ABORTED'));
+      }
+      expect([await ledger(), await count('onceward_records')]).toEqual([[], 0]);
+    },
+  );
+
+  test.each(harness.capabilities.sql ? ['its own', 'ours'] : [])(
     'a throw or a Rejection undoes that call alone, in a transaction of %s',
     async (whose) => {
       const { op, once, begin, book, ledger } = await start();
@@ -131,7 +151,7 @@ export function joinedSuite(harness, mode) {
       const { tx, end } = await begin();
       const calls = Promise.allSettled(['a', 'b'].map((id) => transfer({ id }, { tx })));
       await halfDone;
-      // The connection goes straight on to another transaction, as a pooled one would.
+      // Where it can, the connection goes straight on to another transaction, as a pooled one would.
       const ending = end(how)
         .catch(() => end('rollback'))
         .then(() => end('begin'));
@@ -152,24 +172,30 @@ export function joinedSuite(harness, mode) {
     await once.close();
   });
 
-  testIf(harness.capabilities.parallelWrites)('busy leaves the caller’s transaction usable', async () => {
-    const { op, begin, book, ledger } = await start({ wait: '50ms' });
-    const [holder, other] = [await begin(), await begin()];
-    await op({ id: 'a' }, { tx: holder.tx });
-    expect(await op.attempt({ id: 'a' }, { tx: other.tx })).toEqual({ status: 'busy' });
-    await holder.end('rollback');
-    await book(other.tx, 'still usable');
-    await other.end('commit');
-    expect(await ledger()).toEqual(['still usable']);
-  });
+  testIf(harness.capabilities.parallelWrites && harness.capabilities.sql)(
+    'busy leaves the caller’s transaction usable',
+    async () => {
+      const { op, begin, book, ledger } = await start({ wait: '50ms' });
+      const [holder, other] = [await begin(), await begin()];
+      await op({ id: 'a' }, { tx: holder.tx });
+      expect(await op.attempt({ id: 'a' }, { tx: other.tx })).toEqual({ status: 'busy' });
+      await holder.end('rollback');
+      await book(other.tx, 'still usable');
+      await other.end('commit');
+      expect(await ledger()).toEqual(['still usable']);
+    },
+  );
 
-  testIf(harness.capabilities.errorAbortsTransaction)('a caught SQL error fails that call alone', async () => {
-    const { define, once, sql, book, ledger, count } = await start();
-    const op = define({ handle: (_, { tx }) => sql(tx, 'select 1 / 0').catch(() => {}) }, once, 'swallows');
-    await once.transaction(async (tx) => {
-      await expect(op({ id: 'a' }, { tx })).rejects.toMatchObject(coded('TRANSACTION_ABORTED'));
-      await book(tx, 'kept');
-    });
-    expect([await ledger(), await count('onceward_records')]).toEqual([['kept'], 0]);
-  });
+  testIf(harness.capabilities.errorAbortsTransaction && harness.capabilities.sql)(
+    'a caught SQL error fails that call alone',
+    async () => {
+      const { define, once, sql, book, ledger, count } = await start();
+      const op = define({ handle: (_, { tx }) => sql(tx, 'select 1 / 0').catch(() => {}) }, once, 'swallows');
+      await once.transaction(async (tx) => {
+        await expect(op({ id: 'a' }, { tx })).rejects.toMatchObject(coded('TRANSACTION_ABORTED'));
+        await book(tx, 'kept');
+      });
+      expect([await ledger(), await count('onceward_records')]).toEqual([['kept'], 0]);
+    },
+  );
 }

@@ -55,12 +55,13 @@ export function emitSuite(harness, mode) {
   });
 
   test('from several replicas, a stream’s numbers have no gaps and are in commit order', async () => {
-    const { define, replica, once, outside, sql, sink, sent, drained } = await start(harness, mode);
-    await outside('create table counters (id integer primary key, n integer)');
-    await outside('insert into counters values (0, 0), (1, 0), (2, 0)');
+    const { define, replica, once, rows, sink, sent, drained } = await start(harness, mode);
+    await rows.create('counters', { id: 'key', n: 'integer' });
+    for (const id of range(3)) await rows.insert(undefined, 'counters', { id, n: 0 });
     async function handle({ id }, { tx, emit }) {
       // The row's lock makes its count the order of the commits.
-      const [{ n }] = await sql(tx, 'update counters set n = n + 1 where id = ? returning n', [id % 3]);
+      await rows.add(tx, 'counters', { id: id % 3 }, { n: 1 });
+      const [{ n }] = await rows.select(tx, 'counters', { id: id % 3 });
       emit('counted', n, { orderBy: id % 3 });
       if (id % 10 === 9) throw new Error('rolled back');
     }
@@ -75,34 +76,39 @@ export function emitSuite(harness, mode) {
     ).toEqual([inOrder, inOrder, inOrder]);
   });
 
-  test('messages keep their order, and follow savepoints, however they are emitted', async () => {
-    const { define, once, sql, sink, payloads, drained } = await start(harness, mode);
-    const stream = { orderBy: 'one stream' };
-    function innerHandle(m, { emit }) {
-      emit('t', m.id, stream);
-      if (m.throws) throw new Error('boom');
-    }
-    const inner = define({ handle: innerHandle }, once, 'inner');
-    const op = define({
-      orderBy: () => 1,
-      async handle({ id }, { tx, emit }) {
-        emit('t', `${id} first`, stream);
-        await sql(tx, 'SAVEPOINT "my; point"');
-        emit('t', 'undone', stream);
-        await sql(tx, 'savepoint inner_one');
-        await once.emit(tx, 't', 'undone too', stream);
-        await sql(tx, 'release inner_one');
-        await sql(tx, 'rollback transaction to savepoint "my; point"');
-        await once.emit(tx, 't', `${id} second`, stream);
-        await inner({ id: `${id} failed`, throws: true }, { tx }).catch(() => {});
-        await inner({ id: `${id} third` }, { tx });
-      },
-    });
-    await Promise.all([op({ id: 'a' }), op({ id: 'b' })]);
-    await once.relay(sink);
-    await drained();
-    expect(payloads()).toEqual(['a first', 'a second', 'a third', 'b first', 'b second', 'b third']);
-  });
+  testIf(harness.capabilities.sql)(
+    'messages keep their order, and follow savepoints, however they are emitted',
+    async () => {
+      const { define, once, sql, sink, payloads, drained } = await start(harness, mode);
+      const stream = { orderBy: 'one stream' };
+      const { isMysql } = harness.capabilities;
+      const name = isMysql ? '`my; point`' : '"my; point"';
+      function innerHandle(m, { emit }) {
+        emit('t', m.id, stream);
+        if (m.throws) throw new Error('boom');
+      }
+      const inner = define({ handle: innerHandle }, once, 'inner');
+      const op = define({
+        orderBy: () => 1,
+        async handle({ id }, { tx, emit }) {
+          emit('t', `${id} first`, stream);
+          await sql(tx, `SAVEPOINT ${name}`);
+          emit('t', 'undone', stream);
+          await sql(tx, 'savepoint inner_one');
+          await once.emit(tx, 't', 'undone too', stream);
+          await sql(tx, 'release savepoint inner_one');
+          await sql(tx, `rollback ${isMysql ? 'work' : 'transaction'} to savepoint ${name}`);
+          await once.emit(tx, 't', `${id} second`, stream);
+          await inner({ id: `${id} failed`, throws: true }, { tx }).catch(() => {});
+          await inner({ id: `${id} third` }, { tx });
+        },
+      });
+      await Promise.all([op({ id: 'a' }), op({ id: 'b' })]);
+      await once.relay(sink);
+      await drained();
+      expect(payloads()).toEqual(['a first', 'a second', 'a third', 'b first', 'b second', 'b third']);
+    },
+  );
 
   test('an emit after its handler has ended throws, and a bad one fails the handler', async () => {
     const { define, unsent } = await start(harness, mode, { limits: { inputBytes: 1000 } });

@@ -1,6 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { setUp } from '../support/databases.js';
 import { mailbox } from '../support/mailbox.js';
+import { NOT_NULL } from '../support/stores/rows.js';
 import { events, eventually, range } from '../support/waiting.js';
 
 const DAY_MS = 24 * 3600 * 1000;
@@ -11,10 +12,14 @@ export function retentionSuite(harness) {
     /** Moves everything that is stored so far into the past. */
     async function age(days) {
       const ms = days * DAY_MS;
-      await context.outside(
-        `update onceward_records set created_at = created_at - ${ms}, expires_at = expires_at - ${ms}`,
+      await context.rows.add(undefined, 'onceward_records', { expires_at: null }, { created_at: -ms });
+      await context.rows.add(
+        undefined,
+        'onceward_records',
+        { expires_at: NOT_NULL },
+        { created_at: -ms, expires_at: -ms },
       );
-      await context.outside(`update onceward_parked set parked_at = parked_at - ${ms}`);
+      await context.rows.add(undefined, 'onceward_parked', {}, { parked_at: -ms });
     }
     return { ...context, age, prune: async () => (await context.once.admin.prune()).records };
   }
@@ -34,7 +39,7 @@ export function retentionSuite(harness) {
   });
 
   test.each([-1, 1])('a worker whose clock is off by %i hour makes no difference', async (hours) => {
-    const { define, prune, outside } = await start({ keep: '30m' });
+    const { define, prune, rows } = await start({ keep: '30m' });
     const before = Date.now();
     vi.setSystemTime(before + hours * 3600_000);
     try {
@@ -43,7 +48,7 @@ export function retentionSuite(harness) {
     } finally {
       vi.useRealTimers();
     }
-    const [{ expires_at }] = await outside('select expires_at from onceward_records');
+    const [{ expires_at }] = await rows.select(undefined, 'onceward_records');
     expect(Number(expires_at) - 1800_000).toBeGreaterThanOrEqual(before - 1);
     expect(Number(expires_at) - 1800_000).toBeLessThanOrEqual(Date.now() + 1);
   });

@@ -1,5 +1,6 @@
 import { createOnce } from 'onceward';
 import { expect, onTestFinished, test } from 'vitest';
+import { testIf } from '../support/capabilities.js';
 import { coded, range } from '../support/waiting.js';
 
 export function schemaSuite(harness) {
@@ -34,22 +35,22 @@ export function schemaSuite(harness) {
   test('newer tables are refused', async () => {
     const db = await harness.create();
     await application(db).once.migrate();
-    await db.outside('insert into onceward_migrations (version) values (99)');
+    await db.rows.insert(undefined, 'onceward_migrations', { version: 99 });
     const { once, op } = application(db);
     const tooNew = { ...coded('SCHEMA_TOO_NEW'), message: expect.stringContaining('npm update onceward') };
     await expect(op('a')).rejects.toMatchObject(tooNew);
     await expect(once.migrate()).rejects.toMatchObject(tooNew);
   });
 
-  test('the printed SQL does what migrate does', async () => {
+  testIf(harness.capabilities.sql)('the printed SQL does what migrate does', async () => {
     const db = await harness.create();
     const { once, op } = application(db);
     await db.script(once.migrationSql());
     expect((await op.attempt('a')).status).toBe('applied');
     await once.migrate();
     const [{ version }] = await db.outside('select max(version) as version from onceward_migrations');
-    expect(once.migrationSql({ from: version })).toBe('');
-    expect(() => once.migrationSql({ from: version + 1 })).toThrow('from must be a version');
+    expect(once.migrationSql({ from: Number(version) })).toBe('');
+    expect(() => once.migrationSql({ from: Number(version) + 1 })).toThrow('from must be a version');
   });
 
   test('a prefix gives tables of their own', async () => {
@@ -58,7 +59,7 @@ export function schemaSuite(harness) {
       const { once, op } = application(db, { prefix });
       await once.migrate();
       expect((await op.attempt('a')).status).toBe('applied');
-      expect(await db.outside(`select id from ${prefix}records`)).toHaveLength(1);
+      expect(await db.rows.count(`${prefix}records`)).toBe(1);
     }
     expect(() => db.store({ prefix: 'x; drop table y' })).toThrow('prefix must be');
   });

@@ -5,12 +5,13 @@ import { deathsSuite } from './deaths.js';
 import { effectsSuite } from './effects.js';
 import { externalSuite } from './external.js';
 import { groupsSuite } from './groups.js';
-import { guardsSuite } from './guards.js';
+import { guardsSuite, uniqueIndexSuite } from './guards.js';
 import { joinedSuite } from './joined.js';
 import { emitSuite, relaySuite } from './outbox.js';
 import { parkingSuite } from './parking.js';
 import { recordSuite } from './record.js';
 import { retentionSuite } from './retention.js';
+import { routeSuite } from './route.js';
 import { sagaSuite } from './sagas.js';
 import { schemaSuite } from './schema.js';
 import { transactionsSuite } from './transactions.js';
@@ -35,12 +36,19 @@ export function storeConformance(harness, modes = MODES) {
   runConformance(harness);
   describe('relay', () => relaySuite(harness));
   describe.each(modes)('%s mode', (mode) => {
-    describe('effects', () => effectsSuite(harness, mode));
-    describe('transactions', () => transactionsSuite(harness, mode));
-    describe('{ tx }', () => joinedSuite(harness, mode));
+    lendingConformance(harness, mode);
     describe('consumer', () => consumerSuite(harness, mode));
-    describe('emit', () => emitSuite(harness, mode));
     describe('guards', () => guardsSuite(harness, mode));
-    if (mode !== 'single') describe('groups', () => groupsSuite(harness, mode));
   });
+}
+
+/** The part in which a library's own transaction matters, for libraries over a database that has passed the whole. */
+export function lendingConformance(harness, mode = 'group') {
+  describe('effects', () => effectsSuite(harness, mode));
+  describe('transactions', () => transactionsSuite(harness, mode));
+  describe('{ tx }', () => joinedSuite(harness, mode));
+  describe('emit', () => emitSuite(harness, mode));
+  describe('uniqueIndex', () => uniqueIndexSuite(harness, mode));
+  if (mode === 'group') describe('HTTP', () => routeSuite(harness));
+  if (mode !== 'single') describe('groups', () => groupsSuite(harness, mode));
 }

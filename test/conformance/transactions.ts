@@ -19,35 +19,38 @@ export function transactionsSuite(harness, mode) {
     expect(await ledger()).toEqual(['kept', 'unrelated']);
   });
 
-  testIf(harness.capabilities.errorAbortsTransaction)('a caught SQL error does not pass for a commit', async () => {
-    const { define, once, book, sql, ledger, count } = await start();
+  testIf(harness.capabilities.errorAbortsTransaction)('a caught error does not pass for a commit', async () => {
+    const { define, once, book, rows, ledger, count } = await start();
     const swallow = async (tx) => {
       await book(tx, 'lost');
-      await sql(tx, 'select * from no_such_table').catch(() => {});
+      await rows.fail(tx).catch(() => {});
     };
     const op = define({ handle: (m, { tx }) => swallow(tx).then(() => m.value) });
-    const aborted = { ...coded('TRANSACTION_ABORTED'), cause: { code: '42P01' } };
+    const aborted = { ...coded('TRANSACTION_ABORTED'), cause: { code: harness.capabilities.sql ? '42P01' : 251 } };
     await expect(op({ id: 1 })).rejects.toMatchObject(aborted);
     await expect(op({ id: 2, value: 'stored' })).rejects.toMatchObject(aborted);
     await expect(once.transaction(swallow)).rejects.toMatchObject(aborted);
     expect([await ledger(), await count('onceward_records')]).toEqual([[], 0]);
   });
 
-  test('a handler may recover from a SQL error through a savepoint of its own', async () => {
-    const { define, book, sql, ledger } = await start();
-    const op = define({
-      async handle(m, { tx }) {
-        await sql(tx, 'savepoint mine');
-        await book(tx, 'undone');
-        await sql(tx, 'select * from no_such_table').catch(() => sql(tx, 'rollback to savepoint mine'));
-        await book(tx, m.id);
-      },
-    });
-    await op({ id: 'commit; rollback' });
-    expect(await ledger()).toEqual(['commit; rollback']);
-  });
+  testIf(harness.capabilities.sql)(
+    'a handler may recover from a SQL error through a savepoint of its own',
+    async () => {
+      const { define, book, sql, ledger } = await start();
+      const op = define({
+        async handle(m, { tx }) {
+          await sql(tx, 'savepoint mine');
+          await book(tx, 'undone');
+          await sql(tx, 'select * from no_such_table').catch(() => sql(tx, 'rollback to savepoint mine'));
+          await book(tx, m.id);
+        },
+      });
+      await op({ id: 'commit; rollback' });
+      expect(await ledger()).toEqual(['commit; rollback']);
+    },
+  );
 
-  test.each(['commit', ' /* done */ ROLLBACK', 'end', 'begin', "select 'x'; commit"])(
+  test.each(harness.capabilities.sql ? ['commit', ' /* done */ ROLLBACK', 'end', 'begin', "select 'x'; commit"] : [])(
     'a handler cannot run %j',
     async (text) => {
       const { define, book, sql, ledger, count } = await start();
@@ -92,7 +95,7 @@ export function transactionsSuite(harness, mode) {
     expect(await ledger()).toEqual(['a']);
   });
 
-  test('a failure at the commit records nothing', async () => {
+  testIf(harness.capabilities.deferredConstraints)('a failure at the commit records nothing', async () => {
     const { define, outside, sql, count } = await start();
     await outside('create table parents (id integer primary key)');
     await outside('create table children (parent integer references parents deferrable initially deferred)');

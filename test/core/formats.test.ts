@@ -34,7 +34,7 @@ test('positions and streams are stored as documented', async () => {
     id: 'a',
   });
   expect(await outside('select * from onceward_positions')).toEqual([
-    { id: sha('4:shop6:orders1:t1:7'), value: '3', first_value: '3', fingerprint: sha('{s2:ids1:a}') },
+    { id: sha('4:shop6:orders1:t1:7'), value: '3', origin: '3', fingerprint: sha('{s2:ids1:a}') },
   ]);
   await once.publish('debited', 1, { key: 'k', orderBy: 7, headers: { a: 'b' } });
   expect(await outside('select stream, sequence, cast(extras as text) as extras from onceward_outbox')).toEqual([

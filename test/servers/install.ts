@@ -77,6 +77,14 @@ function copyJars({ artifacts, versionsFrom }: NonNullable<Recipe['maven']>, pre
   execFileSync('mvn', ['-q', '-B', 'dependency:copy-dependencies', ...flags], { cwd: prefix, stdio: 'pipe' });
 }
 
+/** The environment for a program from an unpacked Debian package, which has its libraries beside it. */
+export function withLibraries(bin: string) {
+  const folders = ['../lib', '../../lib']
+    .map((path) => join(bin, path))
+    .filter((path) => bin.includes('servers') && existsSync(path));
+  return { LD_LIBRARY_PATH: folders.flatMap((path) => readdirSync(path).map((name) => join(path, name))).join(':') };
+}
+
 export function programs(name: ServerName): string {
   const folder = install(name);
   if (!folder) throw new Error(`${name} is missing: ${RECIPES[name].howToGet}.`);

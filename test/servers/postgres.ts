@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pg from 'pg';
-import { programs } from './install.js';
+import { programs, withLibraries } from './install.js';
 import { dataFolder, freePort, restartable, startDaemon, unprivileged } from './process.js';
 
 export async function queryOnce(url: string, sql: string) {
@@ -55,10 +55,7 @@ max_client_conn = 500
 `;
   writeFileSync(join(folder, 'pgbouncer.ini'), config);
   writeFileSync(join(folder, 'users.txt'), '"postgres" ""\n');
-  // An unpacked Debian package has its libraries beside it.
-  const lib = join(bin, '..', 'lib');
-  const libraries = bin.includes('servers') && existsSync(lib) ? readdirSync(lib).map((name) => join(lib, name)) : [];
-  const options = { ...unprivileged, cwd: folder, env: { LD_LIBRARY_PATH: libraries.join(':') } };
+  const options = { ...unprivileged, cwd: folder, env: withLibraries(bin) };
   const daemon = await startDaemon(join(bin, 'pgbouncer'), ['pgbouncer.ini'], options, () =>
     queryOnce(url, 'select 1'),
   );

@@ -56,6 +56,14 @@ export const RECIPES = {
     systemFolders: () => ['/usr/sbin'],
     howToGet: 'install it with `apt-get install pgbouncer` or `brew install pgbouncer`',
   },
+  mysql: { program: 'mysqld', conda: 'mysql-server=9', howToGet: `${MICROMAMBA}; or install MySQL 8.0 or later` },
+  mariadb: {
+    program: 'mariadbd',
+    debian: ['mariadb-server-core', 'libaio1', 'liburing2'],
+    systemFolders: () => ['/usr/sbin'],
+    howToGet: 'install it with `apt-get install mariadb-server-core` or `brew install mariadb`',
+  },
+  mongodb: { program: 'mongod', conda: 'mongodb=8', howToGet: `${MICROMAMBA}; or install MongoDB` },
   nats: {
     program: 'nats-server',
     debian: ['nats-server'],

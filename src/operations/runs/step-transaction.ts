@@ -4,7 +4,7 @@ import type { RunFinding, RunFinish, RunUpdate } from '../../core/runs.js';
 import { snapshot } from '../../core/snapshot.js';
 import { NO_CLOSING, plainOpening, requireTransactions, type Work } from '../../core/store.js';
 import { lendTo } from '../handlers.js';
-import { contentionPauseMs, MOST_CONTENTIONS } from '../scheduler.js';
+import { contentionPauseMs } from '../scheduler.js';
 import type { Errand, Report } from './call-out.js';
 import type { AtomicAction, Values } from './plan.js';
 import { type Progress, withFinished } from './progress.js';
@@ -49,7 +49,7 @@ export async function transactStep(
     if (found) return found;
     if (closing && lease.has(closing.change)) return closing;
     if (error instanceof Rejection && action.mayReject) return { rejection: error };
-    if (!store.isContention(error) || contentions >= MOST_CONTENTIONS) return { error, leavesDoubt: false };
+    if (!store.isContention(error) || contentions >= store.mostContentions) return { error, leavesDoubt: false };
     await pause(contentionPauseMs(contentions), site.stopping);
   }
 }

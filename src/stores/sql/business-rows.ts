@@ -1,33 +1,36 @@
 import { digest, joinParts } from '../../core/digest.js';
 import type { Column, Gate, Position } from '../../core/guard.js';
-import type { Dialect } from './dialect.js';
-import type { Queryable } from './driver.js';
-import { marks, quoteName, rows } from './fragments.js';
+import { looseSpelling, type RowChange } from '../transactional/tables.js';
+import type { Queryable } from './connection.js';
+import type { Syntax } from './dialect.js';
+import { marks } from './fragments.js';
 
 // Positions that are kept in a column of the application's own table.
+// Each CASE has conditions, since in its short form MySQL would compare large integers as doubles.
 
-const tableOf = ({ table }: Column): string => table.split('.').map(quoteName).join('.');
 const idOf = (gate: Gate): string => gate.entity[0] as string;
 
-/**
- * The position of each gate whose row exists. The database decides which row an id means, since `7` and `007`, or a
- * UUID in two cases, may be one. Gates that mean the same row get the same object.
- */
-export async function readRows(
-  db: Queryable,
+function namesOf<Db extends Queryable>({ quote }: Syntax<Db>, { table, id, name }: Column): Column {
+  return { table: table.split('.').map(quote).join('.'), id: quote(id), name: quote(name) };
+}
+
+/** The database decides which row an id means, since `7` and `007`, or a UUID in two cases, may be one. */
+export async function readRows<Db extends Queryable>(
+  db: Db,
+  syntax: Syntax<Db>,
   column: Column,
   gates: readonly Gate[],
   suffix = '',
 ): Promise<Map<string, Position>> {
-  const [id, name] = [quoteName(column.id), quoteName(column.name)];
+  const { table, id, name } = namesOf(syntax, column);
   const byRow = new Map<unknown, Position>();
   const found = new Map<string, Position>();
   let asked = gates;
   while (asked.length > 0) {
     const ids = asked.map(idOf);
     const matches = await db.query(
-      `select case ${id} ${ids.map((_, index) => `when ? then ${index}`).join(' ')} end as asked, cast(${id} as text) as id,
-         cast(${name} as text) as value from ${tableOf(column)} business where ${id} in (${marks(ids.length)})
+      `select case ${ids.map((_, index) => `when ${id} = ? then ${index}`).join(' ')} end as asked, cast(${id} as ${syntax.text}) as id,
+         cast(${name} as ${syntax.text}) as value from ${table} business where ${id} in (${marks(ids.length)})
        order by business.${id}${suffix}`,
       [...ids, ...ids],
       ids.length === 1,
@@ -43,41 +46,40 @@ export async function readRows(
   return found;
 }
 
-export async function lockRows(
-  db: Queryable,
-  dialect: Dialect,
+export async function lockRows<Db extends Queryable>(
+  db: Db,
+  syntax: Syntax<Db>,
   column: Column,
   gates: readonly Gate[],
 ): Promise<Map<string, Position>> {
-  const found = await readRows(db, column, gates, dialect.forUpdate);
+  const found = await readRows(db, syntax, column, gates, syntax.forUpdate);
   const missing = gates.filter(({ id }) => !found.has(id));
-  if (missing.length === 0 || !dialect.forUpdate) return found;
+  if (missing.length === 0 || !syntax.forUpdate) return found;
   // A row that does not exist cannot be locked, so its first writers take turns on its name, and look again.
-  // The name is the id as its column's type would spell it.
-  const typed = `coalesce((select ${quoteName(column.id)} from ${tableOf(column)} where false), ?)`;
-  const ids = await db.query(
-    `select lower(cast(column1 as text)) as id from (values ${rows(missing.length, `(${typed})`)}) asked`,
-    missing.map(idOf),
-  );
-  await dialect.lockNames(
+  await syntax.lockNames(
     db,
-    ids.map(({ id }) => digest(joinParts([column.table, String(id)]))),
+    missing.map((gate) => digest(joinParts([column.table, looseSpelling(idOf(gate))]))).sort(),
   );
-  return readRows(db, column, gates, dialect.forUpdate);
+  return readRows(db, syntax, column, gates, syntax.forUpdate);
 }
 
-/** Returns false if a row was missing. */
-export async function writeRows(
-  db: Queryable,
+export async function writeRows<Db extends Queryable>(
+  db: Db,
+  syntax: Syntax<Db>,
   column: Column,
-  changes: readonly { gate: Gate; value: string }[],
+  changes: readonly RowChange[],
 ): Promise<boolean> {
-  const [id, name] = [quoteName(column.id), quoteName(column.name)];
+  const { table, id, name } = namesOf(syntax, column);
+  const gates = changes.map(({ gate }) => gate);
   const written = await db.query(
-    `update ${tableOf(column)} set ${name} = case ${id} ${'when ? then ? '.repeat(changes.length)}else ${name} end
-     where ${id} in (${marks(changes.length)}) returning 1`,
-    [...changes.flatMap(({ gate, value }) => [idOf(gate), value]), ...changes.map(({ gate }) => idOf(gate))],
+    `update ${table} set ${name} = case ${`when ${id} = ? then ? `.repeat(changes.length)}else ${name} end
+     where ${id} in (${marks(changes.length)})${syntax.hasReturning ? ' returning 1' : ''}`,
+    [...changes.flatMap(({ gate, value }) => [idOf(gate), value]), ...gates.map(idOf)],
     changes.length === 1,
   );
-  return written.length >= changes.length;
+  // MySQL counts either the rows that it found or those that it changed, as the connection has it.
+  const count = syntax.hasReturning
+    ? written.length
+    : (await readRows(db, syntax, column, gates, syntax.forUpdate)).size;
+  return count >= changes.length;
 }

@@ -1,86 +1,60 @@
 import type { Digest } from '../../core/digest.js';
 import { invalidOption } from '../../core/options.js';
-import type { Emitted } from '../../core/outbox.js';
-import type { RunReply, RunRequest } from '../../core/runs.js';
-import type { Closing, Findings, Opening } from '../../core/store.js';
-import type { Queryable } from './driver.js';
+import type { Backend, TableOptions } from '../transactional/backend.js';
+import type { FirstOf, Row, Table } from '../transactional/tables.js';
+import type { Parameter, Queryable } from './connection.js';
 
-export type Table =
-  | 'migrations'
-  | 'records'
-  | 'horizons'
-  | 'runs'
-  | 'parked'
-  | 'sightings'
-  | 'positions'
-  | 'outbox'
-  | 'streams'
-  | 'producers'
-  | 'relays';
+const ISOLATION_LEVELS = ['read uncommitted', 'read committed', 'repeatable read', 'serializable'] as const;
 
-export interface TableOptions {
-  /** The start of every table's name. Default: `onceward_`. */
-  prefix?: string | undefined;
+export interface ServerOptions extends TableOptions {
+  /** The schema for our tables, which on MySQL is a database; `migrate` creates it. Default: the connection's own. */
+  schema?: string | undefined;
+  /** For handlers' transactions. Default: the database's own. */
+  isolation?: (typeof ISOLATION_LEVELS)[number] | undefined;
 }
 
-export function tablePrefix({ prefix = 'onceward_' }: TableOptions): string {
-  if (typeof prefix === 'string' && /^[a-z_][a-z0-9_]{0,39}$/.test(prefix)) return prefix;
-  throw invalidOption('prefix', 'up to 40 of a-z, 0-9 and _, not starting with a digit', prefix);
+export function checkedServerOptions({ schema, isolation }: ServerOptions): ServerOptions {
+  if (isolation !== undefined && !ISOLATION_LEVELS.includes(isolation)) {
+    throw invalidOption('isolation', `one of: ${ISOLATION_LEVELS.join(', ')}`, isolation);
+  }
+  const isName = typeof schema === 'string' && /^[^\p{Cc}$?;]+$/u.test(schema) && Buffer.byteLength(schema) <= 63;
+  if (schema === undefined || isName) return { schema, isolation };
+  throw invalidOption('schema', 'a name of up to 63 bytes, without $, ?, ; or control characters', schema);
 }
 
-/** Housekeeping on our own tables, in a transaction that sees each commit as it happens. */
-export interface Chore {
-  readonly access: 'read' | 'write';
-  /** Chores that name the same lock run one at a time, across processes. */
-  readonly lock?: 'migrations' | 'parking' | 'outbox';
-  /** The server ends it after this long without a statement. Default: `timeoutMs`. */
-  readonly idleMs?: number;
-  /** Its work is one script that commits by itself, so a client that freezes holds no locks. */
-  readonly isOneTrip?: boolean;
-  readonly timeoutMs: number;
-}
-
-export const NO_FINDINGS: Findings = { records: new Map(), laneHeads: new Map(), positions: new Map(), horizon: 0 };
-
-/** The SQL of one database, and how that database reports trouble. */
-export interface Dialect {
+/** Where the SQL of databases differs. */
+export interface Syntax<Db extends Queryable = Queryable> {
   /** An expression for the database's clock, in epoch milliseconds. */
   readonly now: string;
+  /** Follows a SELECT that is to lock its rows. Empty where one lock covers everything. */
+  readonly forUpdate: string;
+  /** The type to cast to for text. */
+  readonly text: string;
+  readonly hasReturning: boolean;
+  table(name: Table): string;
+  quote(name: string): string;
+  /** Follows a column. */
+  amongIntegers(list: readonly number[]): [sql: string, ...parameters: Parameter[]];
+  /** Follows an INSERT. It gives `columns` to a row whose `key` is there already. */
+  onConflict(key: string, columns: readonly string[]): string;
+  /** Follows a table whose rows are locked by key, where the planner might rather read and lock them all. */
+  readonly byKey?: string;
+  /** For a column that keeps its values in another form. */
+  encode?(table: Table, column: string, value: Parameter): Parameter;
+  /** Rows of `asked` and `found`, which is null for a key that has no rows. */
+  firsts(db: Db, table: string, keys: readonly string[], query: FirstOf): Promise<Row[]>;
+  forgetExpired(db: Db, from: number, limit: number): Promise<Row[]>;
+  /** Locks, at least until the call has ended, names that need not stand for any row. */
+  lockNames(db: Db, names: readonly Digest[]): Promise<void>;
+}
+
+type Shared =
+  'version' | 'mostContentions' | 'versionOf' | 'migrate' | 'migrationSql' | 'tables' | 'hasSavepoints' | 'undo';
+
+/** The SQL of one database. */
+export interface Dialect<Db extends Queryable = Queryable> extends Omit<Backend<Db>, Shared> {
+  readonly syntax: Syntax<Db>;
   /** Entry `n` leads from schema version `n` to `n + 1`. A released entry never changes. */
   readonly migrations: readonly string[];
-  /** Follows a SELECT that is to lock its rows. */
-  readonly forUpdate: string;
-  /** Follows a column, and takes the result of `integers` as its parameter. */
-  readonly amongIntegers: string;
-  integers(list: readonly number[]): string;
-  table(name: Table): string;
-  /** Locks that last to the end of the transaction, on names that need not stand for any row. */
-  lockNames(db: Queryable, names: readonly Digest[]): Promise<void>;
-  isFromIndex(db: Queryable, uniqueViolation: unknown, index: string): Promise<boolean>;
-  hasMigrationsTable(db: Queryable): Promise<boolean>;
-  beginChore(db: Queryable, chore: Chore): Promise<void>;
-  /** Starts a transaction, or sets `savepoint` in the caller's, and takes the claims. */
-  begin(db: Queryable, opening: Opening, savepoint: string | undefined): Promise<Findings>;
-  /**
-   * Writes the closing and the messages, those of one stream in their order, then commits or releases `savepoint`.
-   * Where that saves a round trip it also begins the transaction that `next` returns, without waiting for its locks,
-   * and resolves with that one's findings.
-   */
-  commit(
-    db: Queryable,
-    closing: Closing,
-    messages: readonly Emitted[],
-    savepoint: string | undefined,
-    next: () => Opening | undefined,
-  ): Promise<Findings | undefined>;
-  /** Whether `answerRuns` is a transaction by itself. Otherwise it is called inside one. */
-  readonly answersInOneTrip: boolean;
-  /** The requests are for distinct runs. */
-  answerRuns(db: Queryable, requests: readonly RunRequest[]): Promise<RunReply[]>;
-  /**
-   * Deletes records that expired at `?` or later and that no parked message refers to, up to `?` of them. Its rows sum
-   * them up, singly or by operation: `operation`, `records`, and the latest `created_at` and `expires_at`.
-   */
-  forgetExpired(): string;
-  faultOf(error: unknown): 'contention' | 'lock-timeout' | 'aborted' | 'no-transaction' | 'unique' | undefined;
+  hasMigrationsTable(db: Db): Promise<boolean>;
 }

@@ -1,6 +1,9 @@
+import type { FirstOf } from '../transactional/tables.js';
+import type { Syntax } from './dialect.js';
+
 /** `?, ?, ?` */
 export function marks(count: number): string {
-  return Array(count).fill('?').join(', ');
+  return rows(count, '?');
 }
 
 /** `row, row, row`, for a VALUES list. */
@@ -8,24 +11,28 @@ export function rows(count: number, row: string): string {
   return Array(count).fill(row).join(', ');
 }
 
-/** A subquery for the next place in a lane. Takes the lane twice as a parameter. */
-export function laneEnd(parked: string): string {
-  return `coalesce((select place + 1 from ${parked} where lane between ? and ? order by lane desc, place desc limit 1), 0)`;
-}
+export const ordering = (columns: readonly string[], isDescending = false): string =>
+  `order by ${columns.map((column) => (isDescending ? `${column} desc` : column)).join(', ')}`;
 
-/**
- * A subquery for `column` of the first parked message in a lane. With a plain equality PostgreSQL may walk the
- * primary key instead of the lane index, and read every message of one long lane for each lookup of another.
- */
-export function laneHead(parked: string, column: string, lane: string): string {
-  return `(select head.${column} from ${parked} head where head.lane between ${lane} and ${lane} order by head.lane, head.place, head.id limit 1)`;
-}
+/** For the savepoints of libraries that leave the wording to their driver. */
+export const SAVEPOINT = {
+  set: (name: string): string => `savepoint ${name}`,
+  rollBack: (name: string): string => `rollback to savepoint ${name}`,
+  release: (name: string): string => `release savepoint ${name}`,
+};
 
-export function quoteName(identifier: string): string {
-  return `"${identifier.replaceAll('"', '""')}"`;
-}
-
-/** PostgreSQL keeps some digests as uuids, and writes those with dashes. */
-export function toDigest(column: unknown): string {
-  return String(column).replaceAll('-', '');
-}
+/** What PostgreSQL and SQLite have in common. */
+export const STANDARD_SYNTAX = {
+  text: 'text',
+  hasReturning: true,
+  quote: (name) => `"${name.replaceAll('"', '""')}"`,
+  onConflict: (key, columns) =>
+    `on conflict (${key}) do ${columns.length > 0 ? `update set ${columns.map((column) => `${column} = excluded.${column}`).join(', ')}` : 'nothing'}`,
+  // With a plain equality PostgreSQL may walk the primary key, and read all of one long lane for each lookup of another.
+  firsts: (db, table, keys, { by, orderBy, column, isDescending }: FirstOf) =>
+    db.query(
+      `select column1 as asked, (select ${column} from ${table} where ${by} between keys.column1 and keys.column1
+         ${ordering([by, ...orderBy], isDescending)} limit 1) as found from (values ${rows(keys.length, '(?)')}) keys`,
+      keys,
+    ),
+} satisfies Partial<Syntax>;

@@ -1,25 +1,28 @@
 import { type Digest, digest } from '../../../core/digest.js';
 import { codeOf } from '../../../core/errors.js';
 import type { MaybePromise } from '../../../core/in-order.js';
-import { invalidOption } from '../../../core/options.js';
 import type { Findings } from '../../../core/store.js';
-import { type Dialect, NO_FINDINGS, type TableOptions, tablePrefix } from '../../sql/dialect.js';
-import type { Queryable, Row } from '../../sql/driver.js';
-import { quoteName } from '../../sql/fragments.js';
+import type { Queryable } from '../../sql/connection.js';
+import { checkedServerOptions, type Dialect, type ServerOptions } from '../../sql/dialect.js';
+import { SAVEPOINT, STANDARD_SYNTAX } from '../../sql/fragments.js';
+import { type Fault, NO_FINDINGS, tablePrefix } from '../../transactional/backend.js';
+import type { Row } from '../../transactional/tables.js';
 import { readFindings } from './findings.js';
 import { postgresMigrations } from './migrations.js';
 import { readReplies, runsSql } from './runs.js';
-import { beginSql, closingSql } from './scripts.js';
+import { claimSql, closingSql, forbidCommit } from './scripts.js';
 
-export interface PostgresOptions extends TableOptions {
-  /** The schema for our tables; `migrate` creates it. Default: the connection's `search_path` decides. */
-  schema?: string | undefined;
+export interface PostgresDb extends Queryable {
+  /** Whether the driver shows a COMMIT that went through when a later statement of its script fails. */
+  readonly canChain: boolean;
+  /** The caller's own connection, which the driver cannot keep from committing. */
+  readonly isUnreserved?: boolean;
 }
 
 /** A claim that shares a round trip with a commit must not keep that commit's caller waiting. */
 const CHAINED_WAIT_MS = 2;
 
-const FAULTS: Record<string, ReturnType<Dialect['faultOf']>> = {
+const FAULTS: Record<string, Fault> = {
   '40001': 'contention',
   '40P01': 'contention',
   '55P03': 'lock-timeout',
@@ -31,9 +34,12 @@ const FAULTS: Record<string, ReturnType<Dialect['faultOf']>> = {
 /** Advisory locks are named by integers. */
 const lockId = (name: Digest): number => Number.parseInt(name.slice(0, 12), 16);
 
-export function postgresDialect(options: PostgresOptions): Dialect {
+export function postgresDialect(options: ServerOptions): Dialect<PostgresDb> {
   const prefix = tablePrefix(options);
-  let schema = options.schema === undefined ? undefined : quoteName(checkedSchema(options.schema));
+  const { schema: given, isolation } = checkedServerOptions(options);
+  const { quote } = STANDARD_SYNTAX;
+  const begin = isolation ? `begin isolation level ${isolation}` : 'begin';
+  let schema = given && quote(given);
   const name = (object: string): string => `${schema ? `${schema}.` : ''}${prefix}${object}`;
   const now = "(date_part('epoch', statement_timestamp()) * 1000)::bigint";
 
@@ -42,19 +48,35 @@ export function postgresDialect(options: PostgresOptions): Dialect {
   }
 
   return {
-    now,
     migrations: postgresMigrations(name, prefix, schema),
-    table: name,
-    forUpdate: ' for no key update',
-    amongIntegers: '= any (?::bigint[])',
-    integers: (list) => `{${list.join(',')}}`,
-
-    async lockNames(db, names) {
-      const ids = names.toSorted().map(lockId);
-      await db.script(`select count(pg_advisory_xact_lock(id))::text from unnest('{${ids.join(',')}}'::bigint[]) id`);
+    syntax: {
+      ...STANDARD_SYNTAX,
+      now,
+      table: name,
+      forUpdate: ' for no key update',
+      amongIntegers: (list) => ['= any (?::text::bigint[])', `{${list.join(',')}}`],
+      async lockNames(db, names) {
+        await db.script(
+          `select count(pg_advisory_xact_lock(id))::text from unnest('{${names.map(lockId)}}'::bigint[]) id`,
+        );
+      },
+      forgetExpired: (db, from, limit) =>
+        db.query(
+          `with forgotten as (
+             delete from ${name('records')} where ctid = any (array(
+               select ctid from ${name('records')} r where expires_at >= ? and expires_at < ${now}
+               and not exists (select from ${name('parked')} p where p.record_id = r.id) order by expires_at limit ?
+             )) returning operation, created_at, expires_at
+           ) select operation, count(*) as records, max(created_at) as created_at, max(expires_at) as expires_at
+           from forgotten group by operation`,
+          [from, limit],
+        ),
     },
 
-    isFromIndex: async (_, violation, index) => (violation as { constraint?: string }).constraint === index,
+    isFromIndex: async (_, violation, index) => {
+      const { constraint, constraint_name } = violation as Record<string, unknown>;
+      return (constraint ?? constraint_name) === index;
+    },
 
     async hasMigrationsTable(db) {
       const [found] = await db.query(
@@ -62,7 +84,7 @@ export function postgresDialect(options: PostgresOptions): Dialect {
         [name('migrations')],
       );
       // From here on our names are qualified, so a handler may change the search path.
-      if (found) schema = quoteName(String(found.nspname));
+      if (found) schema = quote(String(found.nspname));
       return found !== undefined;
     },
 
@@ -78,17 +100,24 @@ export function postgresDialect(options: PostgresOptions): Dialect {
       );
     },
 
-    begin: async (db, opening, savepoint) =>
-      findings(db, await db.script(beginSql(name, opening, savepoint, opening.patienceMs ?? opening.waitMs))),
+    async begin(db, opening, savepoint) {
+      const start = savepoint ? SAVEPOINT.set(savepoint) + (db.isUnreserved ? forbidCommit(savepoint) : '') : begin;
+      return findings(
+        db,
+        await db.script(start + claimSql(name, opening, !!savepoint, opening.patienceMs ?? opening.waitMs)),
+      );
+    },
 
     async commit(db, closing, messages, savepoint, next) {
-      const sql = closingSql(name, closing, messages) + (savepoint ? `release savepoint ${savepoint}` : 'commit');
-      const opening = next();
-      const rows = await db.script(opening ? `${sql}; ${beginSql(name, opening, undefined, CHAINED_WAIT_MS)}` : sql);
+      const end = savepoint ? (db.isUnreserved ? `close ${savepoint}; ` : '') + SAVEPOINT.release(savepoint) : 'commit';
+      const sql = closingSql(name, closing, messages) + end;
+      const opening = db.canChain ? next() : undefined;
+      const rows = await db.script(
+        opening ? `${sql}; ${begin}${claimSql(name, opening, false, CHAINED_WAIT_MS)}` : sql,
+      );
       return opening && findings(db, rows);
     },
 
-    answersInOneTrip: true,
     answerRuns: async (db, requests) =>
       readReplies(
         requests,
@@ -96,20 +125,6 @@ export function postgresDialect(options: PostgresOptions): Dialect {
         await db.script(`set transaction isolation level read committed; ${runsSql(name('change_runs'), requests)}`),
       ),
 
-    forgetExpired: () =>
-      `with forgotten as (
-         delete from ${name('records')} where ctid = any (array(
-           select ctid from ${name('records')} r where expires_at >= ? and expires_at < ${now}
-           and not exists (select from ${name('parked')} p where p.record_id = r.id) order by expires_at limit ?
-         )) returning operation, created_at, expires_at
-       ) select operation, count(*) as records, max(created_at) as created_at, max(expires_at) as expires_at
-       from forgotten group by operation`,
-
     faultOf: (error) => FAULTS[codeOf(error) ?? ''],
   };
-}
-
-function checkedSchema(schema: string): string {
-  if (typeof schema === 'string' && /^[^\p{Cc}$]+$/u.test(schema) && Buffer.byteLength(schema) <= 63) return schema;
-  throw invalidOption('schema', 'a name of up to 63 bytes, without $ or control characters', schema);
 }

@@ -2,7 +2,7 @@ import type { Digest } from '../../../core/digest.js';
 import type { Position } from '../../../core/guard.js';
 import type { MaybePromise } from '../../../core/in-order.js';
 import type { Findings, StoredRecord } from '../../../core/store.js';
-import type { Queryable } from '../../sql/driver.js';
+import type { Queryable } from '../../sql/connection.js';
 
 /** Reads what the claim function returns: `record ID FINGERPRINT RESULT`, `position ID FINGERPRINT VALUE FIRST`, `head LANE ID` and `horizon TIME`. */
 export function readFindings(db: Queryable, recordsTable: string, text: string): MaybePromise<Findings> {
@@ -25,7 +25,7 @@ export function readFindings(db: Queryable, recordsTable: string, text: string):
   if (large.length === 0) return findings;
 
   const sql = `select replace(id::text, '-', '') as id, replace(fingerprint::text, '-', '') as fingerprint, result
-    from ${recordsTable} where id = any (?::uuid[])`;
+    from ${recordsTable} where id = any (?::text::uuid[])`;
   return db.query(sql, [`{${large.join(',')}}`]).then((rows) => {
     // Taking such a key for unclaimed would run its handler with no record.
     if (rows.length < large.length) {

@@ -36,7 +36,7 @@ begin
     foreach entity in array entities::uuid[] loop
       loop
         select concat('position ', p.id, ' ', p.fingerprint, ' ', encode(convert_to(p.value, 'utf8'), 'hex'),
-          ' ', encode(convert_to(p.first_value, 'utf8'), 'hex')) into line
+          ' ', encode(convert_to(p.origin, 'utf8'), 'hex')) into line
         from ${name('positions')} p where p.id = entity for no key update;
         exit when found;
         insert into ${name('positions')} (id) values (entity) on conflict do nothing;
@@ -117,7 +117,7 @@ returns void language plpgsql set enable_seqscan = off as $body$
 begin
   for i in 1 .. cardinality(ids) loop
     update ${name('positions')} set value = convert_from(decode(hex_values[i], 'hex'), 'utf8'), fingerprint = fingerprints[i],
-      first_value = convert_from(decode(hex_firsts[i], 'hex'), 'utf8')
+      origin = convert_from(decode(hex_firsts[i], 'hex'), 'utf8')
     where id = ids[i];
   end loop;
 end

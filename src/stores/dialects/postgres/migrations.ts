@@ -85,7 +85,7 @@ create table ${name('sightings')} (
 create table ${name('positions')} (
   id uuid primary key,
   value text,
-  first_value text,
+  origin text,
   fingerprint uuid
 );
 

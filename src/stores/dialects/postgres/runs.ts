@@ -1,7 +1,6 @@
 import type { Digest } from '../../../core/digest.js';
 import type { RunFinding, RunReply, RunRequest } from '../../../core/runs.js';
-import type { Row } from '../../sql/driver.js';
-import { toDigest } from '../../sql/fragments.js';
+import { type Row, toDigest } from '../../transactional/tables.js';
 
 // Only digests, stamps, base64 and numbers go into the statement's text.
 

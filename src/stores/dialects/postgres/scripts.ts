@@ -1,28 +1,30 @@
 import type { Emitted } from '../../../core/outbox.js';
 import { type Closing, type Opening, usesTables } from '../../../core/store.js';
+import { SERVER_TIMEOUT_MARGIN_MS } from '../../transactional/backend.js';
 import { runsSql } from './runs.js';
 
 // Statements that share a round trip cannot take parameters. Only digests, ids, hex, base64 and numbers go into their text.
 
 type Name = (object: string) => string;
 
-/** Our own time-out should fire before the server's, because it gives the better message. */
-const SERVER_TIMEOUT_MARGIN_MS = 1000;
-
 const array = (items: readonly (string | null)[]): string => `'{${items.map(String).join(',')}}'`;
 const arrayOrNull = (items: readonly string[]): string => (items.length > 0 ? array(items) : 'null');
 /** Quoted, since base64 can spell NULL. */
 const base64Item = (bytes: Buffer | null): string | null => bytes && `"${bytes.toString('base64')}"`;
 
-export function beginSql(name: Name, opening: Opening, savepoint: string | undefined, waitMs: number): string {
-  let sql = savepoint ? `savepoint ${savepoint}` : 'begin';
-  if (opening.patienceMs) sql += `; set local lock_timeout = ${opening.patienceMs}`;
+/** A cursor that outlives its transaction is read at the commit. While this one is open, that fails and says why. */
+export const forbidCommit = (cursor: string): string =>
+  `; declare ${cursor} no scroll cursor with hold for select ('a call with { tx } was still running' || random())::integer`;
+
+/** Follows the statement that begins. */
+export function claimSql(name: Name, opening: Opening, isJoined: boolean, waitMs: number): string {
+  const sql = opening.patienceMs ? `; set local lock_timeout = ${opening.patienceMs}` : '';
   if (!usesTables(opening)) return sql;
   // Locks are taken in one order everywhere, so that two transactions cannot deadlock on them.
   const claims = opening.claims.toSorted((a, b) => (a.id < b.id ? -1 : 1));
   const ids = array(claims.map(({ id }) => id));
   const fingerprints = array(claims.map(({ fingerprint }) => fingerprint));
-  const timeout = savepoint ? null : `'${opening.timeoutMs + SERVER_TIMEOUT_MARGIN_MS}'`;
+  const timeout = isJoined ? null : `'${opening.timeoutMs + SERVER_TIMEOUT_MARGIN_MS}'`;
   return (
     `${sql}; select ${name('claim')}(${opening.operation}, ${ids}, ${fingerprints}, ${arrayOrNull(opening.lanes)}, ` +
     `${arrayOrNull(opening.entities.toSorted())}, ${opening.keepMs}, '${waitMs}', ${timeout}, ${opening.wantsHorizon}) found`
@@ -70,4 +72,10 @@ function emitSql(emit: string, messages: readonly Emitted[]): string {
     ...[Buffer.from(topic), extras, body].map(base64Item),
   ]);
   return `select ${emit}('${application}', ${array(fields)}); `;
+}
+
+/** Turns each `?` into `$1`, `$2` and so on. */
+export function numbered(sql: string): string {
+  let count = 0;
+  return sql.replace(/"[^"]*"|\?/g, (match) => (match === '?' ? `$${++count}` : match));
 }

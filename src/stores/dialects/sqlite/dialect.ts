@@ -1,13 +1,15 @@
 import { setTimeout } from 'node:timers/promises';
 import type { Digest } from '../../../core/digest.js';
 import { codeOf, messageOf } from '../../../core/errors.js';
-import type { Position } from '../../../core/guard.js';
 import type { StoredRecord } from '../../../core/store.js';
-import { type Dialect, type TableOptions, tablePrefix } from '../../sql/dialect.js';
-import type { Row } from '../../sql/driver.js';
-import { laneHead } from '../../sql/fragments.js';
+import type { Queryable } from '../../sql/connection.js';
+import type { Dialect, Syntax } from '../../sql/dialect.js';
+import { SAVEPOINT, STANDARD_SYNTAX } from '../../sql/fragments.js';
+import { SqlTables } from '../../sql/tables.js';
+import { NO_FINDINGS, type TableOptions, tablePrefix } from '../../transactional/backend.js';
+import { readFindings, writeClosing } from '../../transactional/closing.js';
+import type { Row } from '../../transactional/tables.js';
 import { sqliteMigrations } from './migrations.js';
-import { sqliteRuns } from './runs.js';
 
 const UNIQUE_CODES: readonly unknown[] = ['SQLITE_CONSTRAINT_UNIQUE', 'SQLITE_CONSTRAINT_PRIMARYKEY'];
 
@@ -33,27 +35,29 @@ export function sqliteDialect(options: TableOptions): Dialect {
   const claimSql = `insert into ${records} (id, operation, created_at, expires_at, fingerprint)
     values (?, ?, ${now}, ${now} + ?, ?) on conflict do nothing returning 1`;
   const recordSql = `select fingerprint, result from ${records} where id = ?`;
-  const headSql = `select ${laneHead(`${prefix}parked`, 'record_id', 'asked.lane')} as head from (select ? as lane) asked`;
-  const horizonSql = `select forgotten_until from ${prefix}horizons where operation = ?`;
   const resultSql = `update ${records} set result = ? where id = ?`;
-  const positionSql = `select value, first_value as first, fingerprint from ${prefix}positions where id = ?`;
-  const advanceSql = `insert or replace into ${prefix}positions (id, value, first_value, fingerprint) values (?, ?, ?, ?)`;
-  const numberSql = `insert into ${prefix}streams (id, issued, kept, previous) values (?, 1, 1, 0)
-    on conflict (id) do update set issued = issued + 1, kept = issued + 1, previous = kept returning issued, previous`;
-  const emitSql = `insert into ${prefix}outbox (application, message_id, topic, stream, sequence, previous, extras, body, created_at)
-    values (?, ?, ?, ?, ?, ?, ?, ?, ${now})`;
-  const answerRuns = sqliteRuns(prefix, now);
-
-  return {
+  const syntax: Syntax = {
+    ...STANDARD_SYNTAX,
     now,
-    migrations: sqliteMigrations(prefix),
     table: (name) => prefix + name,
-    amongIntegers: 'in (select value from json_each(?))',
-    integers: (list) => JSON.stringify(list),
-
+    amongIntegers: (list) => ['in (select value from json_each(?))', JSON.stringify(list)],
     // The write lock covers the whole file, so neither rows, names nor chores need locks of their own.
     forUpdate: '',
     lockNames: async () => {},
+    forgetExpired: (db, from, limit) =>
+      db.query(
+        `delete from ${records} where id in (
+           select id from ${records} r where expires_at >= ? and expires_at < ${now}
+           and not exists (select 1 from ${prefix}parked p where p.record_id = r.id) order by expires_at limit ?
+         ) returning operation, 1 as records, created_at, expires_at`,
+        [from, limit],
+      ),
+  };
+  const tablesOf = (db: Queryable): SqlTables<Queryable> => new SqlTables(db, syntax);
+
+  return {
+    syntax,
+    migrations: sqliteMigrations(prefix),
 
     // SQLite's message names an index only if it is on an expression, and otherwise lists its columns.
     async isFromIndex(db, violation, index) {
@@ -78,51 +82,25 @@ export function sqliteDialect(options: TableOptions): Dialect {
       await whenUnlocked(timeoutMs, () => db.query(access === 'read' ? 'begin' : 'begin immediate'));
     },
 
-    async begin(db, { operation, claims, lanes, entities, keepMs, waitMs, wantsHorizon }, savepoint) {
-      if (savepoint) await db.query(`savepoint ${savepoint}`);
+    async begin(db, opening, savepoint) {
+      const { operation, claims, lanes, entities, keepMs, waitMs, wantsHorizon } = opening;
+      if (savepoint) await db.query(SAVEPOINT.set(savepoint));
       else await whenUnlocked(waitMs, () => db.query('begin immediate'));
       const found = new Map<Digest, StoredRecord>();
       for (const { id, fingerprint } of claims) {
         const claimed = await db.query(claimSql, [id, operation, keepMs, fingerprint]);
         if (claimed.length === 0) found.set(id, (await db.query(recordSql, [id]))[0] as Row & StoredRecord);
       }
-      const laneHeads = new Map<Digest, Digest>();
-      for (const lane of lanes) {
-        const head = (await db.query(headSql, [lane]))[0]?.head;
-        if (head) laneHeads.set(lane, String(head));
-      }
-      const positions = new Map<Digest, Position>();
-      for (const id of entities) {
-        const [position] = await db.query(positionSql, [id]);
-        if (position) positions.set(id, position as Row & Position);
-      }
-      const [horizon] = wantsHorizon ? await db.query(horizonSql, [operation]) : [];
-      return { records: found, laneHeads, positions, horizon: Number(horizon?.forgotten_until ?? 0) };
+      const asksMore = lanes.length + entities.length > 0 || wantsHorizon;
+      return asksMore ? readFindings(tablesOf(db), opening, found) : { ...NO_FINDINGS, records: found };
     },
 
-    async commit(db, { results, unused, positions, run }, messages, savepoint) {
-      if (run) await answerRuns(db, [run]);
-      for (const id of unused) await db.query(`delete from ${records} where id = ?`, [id]);
-      for (const { id, result } of results) await db.query(resultSql, [result, id]);
-      for (const { gate, value, first, fingerprint } of positions)
-        await db.query(advanceSql, [gate.id, value, first, fingerprint]);
-      for (const { application, id, topic, stream, extras, body } of messages) {
-        const [place] = stream ? await db.query(numberSql, [stream]) : [];
-        const numbers = [place?.issued ?? null, place?.previous ?? null] as (number | null)[];
-        await db.query(emitSql, [application, id, topic, stream, ...numbers, extras, body]);
-      }
-      await db.query(savepoint ? `release savepoint ${savepoint}` : 'commit');
+    async commit(db, closing, messages, savepoint) {
+      for (const { id, result } of closing.results) await db.query(resultSql, [result, id]);
+      await writeClosing(tablesOf(db), closing, messages);
+      await db.query(savepoint ? SAVEPOINT.release(savepoint) : 'commit');
       return undefined;
     },
-
-    answersInOneTrip: false,
-    answerRuns,
-
-    forgetExpired: () =>
-      `delete from ${records} where id in (
-         select id from ${records} r where expires_at >= ? and expires_at < ${now}
-         and not exists (select 1 from ${prefix}parked p where p.record_id = r.id) order by expires_at limit ?
-       ) returning operation, 1 as records, created_at, expires_at`,
 
     faultOf: (error) =>
       isLocked(error) ? 'lock-timeout' : UNIQUE_CODES.includes(codeOf(error)) ? 'unique' : undefined,

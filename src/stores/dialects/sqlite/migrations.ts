@@ -31,9 +31,10 @@ create table ${prefix}runs (
 create index ${prefix}runs_due on ${prefix}runs (operation, due_at) where due_at is not null;
 
 create table ${prefix}fence (
+  id integer primary key,
   value integer not null
 ) strict;
-insert into ${prefix}fence (value) values (0);
+insert into ${prefix}fence (id, value) values (1, 0);
 
 create table ${prefix}parked (
   id integer primary key autoincrement,
@@ -72,7 +73,7 @@ create table ${prefix}sightings (
 create table ${prefix}positions (
   id text primary key,
   value text,
-  first_value text,
+  origin text,
   fingerprint text
 ) strict, without rowid;
 

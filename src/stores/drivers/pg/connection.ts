@@ -1,16 +1,20 @@
 import type { Client, CustomTypesConfig, PoolClient, QueryConfig, QueryResult } from 'pg';
-import type { Connection, Guard, Parameter, Row, Witness } from '../../sql/driver.js';
-import { notInTransaction, transactionEnded } from '../../sql/faults.js';
-import { guardedClient, reserveClient, type Send } from './handle.js';
+import { numbered } from '../../dialects/postgres/scripts.js';
+import type { Parameter, SqlConnection } from '../../sql/connection.js';
+import type { Guard, Witness } from '../../transactional/driver.js';
+import { notInTransaction, transactionEnded } from '../../transactional/faults.js';
+import type { Row } from '../../transactional/tables.js';
+import { callbackOf, reserveClient, type Send, textOf } from '../lending.js';
+import { guardedClient } from './handle.js';
 import type { Statements } from './statements.js';
 
 const BYTEA = 17;
 const asText = (text: string): string => text;
 
-export class PgConnection implements Connection<PoolClient> {
+export class PgConnection implements SqlConnection<PoolClient> {
   witness: Witness | undefined;
   inTransaction = false;
-  /** When the server last finished answering. */
+  readonly canChain = true;
   lastHeardAt = performance.now();
   readonly #client: PoolClient;
   readonly #protocol: Client['connection'];
@@ -28,7 +32,7 @@ export class PgConnection implements Connection<PoolClient> {
     if (!this.#protocol) throw notInTransaction();
     this.#client = client;
     this.#query = client.query.bind(client) as Send;
-    this.#onRelease = giveBack ?? reserveClient(client, this.#query);
+    this.#onRelease = giveBack ?? reserveClient(client, { query: this.#query });
     const bytes = client.getTypeParser(BYTEA);
     this.#types = { getTypeParser: (oid: number) => (oid === BYTEA ? bytes : asText) } as CustomTypesConfig;
     client.on('error', this.#onLost);
@@ -63,8 +67,7 @@ export class PgConnection implements Connection<PoolClient> {
   }
 
   query(sql: string, parameters: readonly Parameter[] = [], isHot = false): Promise<Row[]> {
-    let count = 0;
-    const text = sql.replace(/"[^"]*"|\?/g, (match) => (match === '?' ? `$${++count}` : match));
+    const text = numbered(sql);
     const name = isHot && this.isIdle && !this.#isReleased ? this.#statements?.nameFor(text, true) : undefined;
     return this.#send({ text, values: [...parameters], types: this.#types, ...(name && { name }) });
   }
@@ -94,16 +97,24 @@ export class PgConnection implements Connection<PoolClient> {
 
   readonly #sendForHandler: Send = (...args) => {
     const statements = this.#statements;
-    const [text, values] = args;
-    statements?.notice(typeof text === 'string' ? text : String((text as QueryConfig).text));
-    const isPlain = args.length === 2 && typeof text === 'string' && Array.isArray(values) && values.length > 0;
-    const name = isPlain && this.isIdle ? statements?.nameFor(text) : undefined;
+    if (!statements) return this.#query(...args);
+    const text = textOf(args) ?? '';
+    statements.notice(text);
+    const config = (typeof args[0] === 'string' ? { text } : args[0]) as QueryConfig & {
+      submit?: unknown;
+      callback?: unknown;
+    };
+    const values = Array.isArray(args[1]) ? args[1] : config.values;
+    const isPlain = !config.name && !config.submit && !config.callback && !!values?.length;
+    const name = isPlain && this.isIdle ? statements.nameFor(text) : undefined;
     if (!name) return this.#query(...args);
-    return (this.#query({ text, name }, values) as Promise<unknown>).catch((error: unknown) => {
+    const result = (this.#query({ ...config, name }, values) as Promise<unknown>).catch((error: unknown) => {
       // If it could not serialize a value, pg has closed the statement and still takes it for prepared.
-      statements?.forget();
+      statements.forget();
       throw error;
     });
+    const callback = callbackOf(args) as Send | undefined;
+    return callback ? void result.then((rows) => callback(null, rows), callback) : result;
   };
 
   release(discard: boolean): void {

@@ -1,18 +1,26 @@
 import type { Database } from 'better-sqlite3';
-import type { Connection, Guard, Parameter, Row, Witness } from '../../sql/driver.js';
-import { transactionEnded } from '../../sql/faults.js';
+import type { Parameter, SqlConnection } from '../../sql/connection.js';
+import type { Guard, Witness } from '../../transactional/driver.js';
+import { transactionEnded } from '../../transactional/faults.js';
+import type { Row } from '../../transactional/tables.js';
 import { guardedDatabase } from './handle.js';
 import type { Reservation } from './reservation.js';
 import { prepared } from './statements.js';
 
-export class SqliteConnection implements Connection<Database> {
+export class SqliteConnection implements SqlConnection<Database> {
   witness: Witness | undefined;
   /** Gone once released: the next transaction has the same database, and must not get our statements. */
   #db: Database | undefined;
   /** Set on the caller's own connection. */
   readonly #reservation: Reservation | undefined;
 
-  constructor(db: Database, reservation?: Reservation) {
+  readonly #giveBack: (() => void) | undefined;
+  /** With one connection, a handler that waits for it looks like one that is slow, and both end in a time-out. */
+  readonly isIdle = false;
+  readonly lastHeardAt = 0;
+
+  constructor(db: Database, reservation?: Reservation, giveBack?: () => void) {
+    this.#giveBack = giveBack;
     this.#db = db;
     this.#reservation = reservation;
   }
@@ -51,5 +59,6 @@ export class SqliteConnection implements Connection<Database> {
     if (discard && this.inTransaction) this.#open().exec('rollback');
     this.#reservation?.end();
     this.#db = undefined;
+    this.#giveBack?.();
   }
 }

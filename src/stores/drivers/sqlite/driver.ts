@@ -3,23 +3,22 @@ import { setImmediate } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
 import { messageOf, OncewardError } from '../../../core/errors.js';
 import { whenUnlocked } from '../../dialects/sqlite/dialect.js';
-import type { Driver } from '../../sql/driver.js';
+import type { Driver } from '../../transactional/driver.js';
 import { SqliteConnection } from './connection.js';
 import { reserveTransaction } from './reservation.js';
 
-const OPEN_WAIT_MS = 10_000;
+export const OPEN_WAIT_MS = 10_000;
+/** Without fullfsync, macOS reports a write as done while it is still in the drive's cache. */
+export const FULL_SYNC = 'pragma synchronous = full; pragma fullfsync = on';
 
-export function sqliteDriver(path: string): Driver<Database, Database> {
+export function sqliteDriver(path: string): Driver<Database, Database, SqliteConnection> {
   const Sqlite = loadBetterSqlite3();
   let db: Database | undefined;
 
   async function open(): Promise<Database> {
     const opened = new Sqlite(path, { timeout: 0 });
     try {
-      // Without fullfsync, macOS reports a write as done while it is still in the drive's cache.
-      await whenUnlocked(OPEN_WAIT_MS, () =>
-        opened.exec('pragma journal_mode = wal; pragma synchronous = full; pragma fullfsync = on'),
-      );
+      await whenUnlocked(OPEN_WAIT_MS, () => opened.exec(`pragma journal_mode = wal; ${FULL_SYNC}`));
       return opened;
     } catch (error) {
       opened.close();

@@ -1,6 +1,6 @@
 import type { Database, Statement } from 'better-sqlite3';
-import { GUARD, type Guard } from '../../sql/driver.js';
-import { misuse } from '../../sql/faults.js';
+import { GUARD, type Guard } from '../../transactional/driver.js';
+import { misuse } from '../../transactional/faults.js';
 import { forgetStatements, prepared } from './statements.js';
 
 /** A statement ends with its transaction, so handlers prepare theirs each time. These are compiled only once. */

@@ -1,5 +1,5 @@
 import type { Database } from 'better-sqlite3';
-import { misuse, notInTransaction } from '../../sql/faults.js';
+import { misuse, notInTransaction } from '../../transactional/faults.js';
 
 export interface Reservation {
   /** False once the caller has rolled back, even if it has begun again since. */

@@ -1,0 +1,167 @@
+import { Fifo } from '../../../core/fifo.js';
+import { inlined } from '../../dialects/mysql/literals.js';
+import { type MysqlDb, restore, type Settings } from '../../dialects/mysql/session.js';
+import type { Parameter, SqlConnection } from '../../sql/connection.js';
+import type { Guard, Witness } from '../../transactional/driver.js';
+import { misuse, transactionEnded } from '../../transactional/faults.js';
+import type { Row } from '../../transactional/tables.js';
+import { commitsImplicitly } from '../../transactional/transaction-control.js';
+import type { GiveBack } from '../pooled.js';
+
+/** What a statement without rows reports. */
+export interface Done {
+  readonly affectedRows: number;
+  readonly status: number;
+}
+
+/** A client of the MySQL protocol. */
+export interface Wire<Client> {
+  /** Reads rows the same way, whatever the application has set. */
+  send(sql: string): Promise<Row[] | Done>;
+  /** The client as handlers see it. Each of its statements must go through `lane`. */
+  handle(guard: Guard, lane: Lane): Client;
+  /** Returns a function that stops. */
+  listen(onError: (error: unknown) => void): () => void;
+  /** Keeps the caller off its own client until the returned function is called. */
+  reserve(): () => void;
+}
+
+export interface Lane {
+  readonly isIdle: boolean;
+  /** Rejects, without calling `send`, unless the transaction is still open when the statement's turn comes. */
+  pass<T>(guard: Guard, sql: string, send: () => Promise<T>, statusOf: (result: T) => number | undefined): Promise<T>;
+}
+
+const IN_TRANSACTION = 1;
+const AUTOCOMMIT = 2;
+
+export function admit(guard: Guard, statement: string): void {
+  // MySQL's strings have escapes and its comments may start with #, which the guard's own reading does not expect.
+  const sql = statement.replace(/\\./gs, '__').replace(/^\s*#.*$/gm, '');
+  guard.admit(sql);
+  if (commitsImplicitly(sql))
+    throw misuse('MySQL would commit before this statement, so a handler cannot run it. DDL belongs in a migration.');
+  guard.running(sql);
+}
+
+/**
+ * Sends one statement at a time. After a deadlock the transaction is gone, and a write that the client had queued
+ * behind the failed one would commit by itself.
+ */
+export class MysqlConnection<Client> implements SqlConnection<Client>, MysqlDb, Lane {
+  witness: Witness | undefined;
+  inTransaction = false;
+  settings: Settings | undefined;
+  readonly namedLocks: string[] = [];
+  lastHeardAt = performance.now();
+  isIdle = true;
+  readonly #wire: Wire<Client>;
+  readonly #giveBack: GiveBack;
+  readonly #isOurs: boolean;
+  readonly #unlisten: () => void;
+  readonly #waiting = new Fifo<() => void>();
+  #isReleased = false;
+
+  /** Without `giveBack` the client is the caller's own. */
+  constructor(wire: Wire<Client>, giveBack?: GiveBack) {
+    this.#wire = wire;
+    this.#isOurs = giveBack !== undefined;
+    this.#giveBack = giveBack ?? wire.reserve();
+    this.#unlisten = wire.listen((error) => this.witness?.connectionLost(error));
+  }
+
+  async query(sql: string, parameters: readonly Parameter[] = []): Promise<Row[]> {
+    const result = await this.#send(inlined(sql, parameters));
+    return Array.isArray(result) ? result : [];
+  }
+
+  async run(sql: string): ReturnType<MysqlDb['run']> {
+    const { affectedRows, status } = (await this.#send(sql)) as Done;
+    return { affectedRows, isInTransaction: (status & IN_TRANSACTION) !== 0 || (status & AUTOCOMMIT) === 0 };
+  }
+
+  async script(sql: string): Promise<Row[]> {
+    for (const statement of sql.split(/;\s*\n/)) if (statement.trim()) await this.#send(statement);
+    if (sql !== 'commit') return [];
+    this.inTransaction = false;
+    this.witness?.committed();
+    await this.#freeNames();
+    return [];
+  }
+
+  async rollBack(): Promise<void> {
+    this.inTransaction = false;
+    await this.#send('rollback');
+    await this.#freeNames();
+  }
+
+  /** In the caller's transaction these go sooner, which is enough: the rows that they stood for are there by then. */
+  async #freeNames(): Promise<void> {
+    const names = this.namedLocks.splice(0);
+    if (names.length > 0) await this.#send(`do ${names.map((name) => `release_lock(${name})`)}`);
+  }
+
+  handle(guard: Guard): Client {
+    return this.#wire.handle(guard, this);
+  }
+
+  pass<T>(guard: Guard, sql: string, send: () => Promise<T>, statusOf: (result: T) => number | undefined): Promise<T> {
+    admit(guard, sql);
+    const { witness } = this;
+    return this.#inTurn(async () => {
+      if (!this.inTransaction) throw transactionEnded();
+      try {
+        const result = await send();
+        // A stored procedure can commit unseen. Nothing can undo that, but it must not pass for our commit.
+        if (((statusOf(result) ?? IN_TRANSACTION) & IN_TRANSACTION) === 0) witness?.committed();
+        return result;
+      } catch (error) {
+        witness?.statementFailed(error);
+        return this.#failed(error);
+      }
+    });
+  }
+
+  #send(sql: string): Promise<Row[] | Done> {
+    if (this.#isReleased) return Promise.reject(transactionEnded());
+    return this.#inTurn(() => this.#wire.send(sql).catch((error: unknown) => this.#failed(error)));
+  }
+
+  /** An error does not say whether it took the transaction with it, so the server is asked. */
+  async #failed(error: unknown): Promise<never> {
+    const probe = (await this.#wire.send('do 0').catch(() => undefined)) as Done | undefined;
+    if (!probe) this.witness?.connectionLost(error);
+    if (((probe?.status ?? 0) & IN_TRANSACTION) === 0) this.inTransaction = false;
+    throw error;
+  }
+
+  async #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    if (!this.isIdle) await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    this.isIdle = false;
+    try {
+      return await work();
+    } finally {
+      this.lastHeardAt = performance.now();
+      const next = this.#waiting.shift();
+      if (next) next();
+      else this.isIdle = true;
+    }
+  }
+
+  release(discard: boolean): void {
+    const isUnfit = this.#isOurs && (discard || this.inTransaction);
+    const tidying = isUnfit ? undefined : Promise.all([restore(this), this.#freeNames()]);
+    this.#isReleased = true;
+    this.inTransaction = false;
+    const giveBack = (isBroken: boolean): void => {
+      this.#unlisten();
+      this.#giveBack(isBroken);
+    };
+    if (!tidying || this.isIdle) giveBack(isUnfit);
+    else
+      tidying.then(
+        () => giveBack(false),
+        () => giveBack(true),
+      );
+  }
+}

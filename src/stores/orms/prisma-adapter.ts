@@ -1,0 +1,89 @@
+import { SAVEPOINT } from '../sql/fragments.js';
+
+// Prisma reaches its database through a driver adapter, and that is the one place where its connections can be had.
+
+interface Query {
+  readonly sql: string;
+}
+
+interface Queryable {
+  readonly provider: string;
+  readonly adapterName: string;
+  /** The pool or the connection beneath it. */
+  client: object;
+  queryRaw(query: Query): Promise<unknown>;
+  executeRaw(query: Query): Promise<number>;
+}
+
+interface Adapter extends Queryable {
+  startTransaction(isolationLevel?: string): Promise<Queryable>;
+}
+
+export interface AdapterFactory {
+  readonly adapterName: string;
+  connect(): Promise<unknown>;
+}
+
+/** Neither PostgreSQL nor MySQL has this level, so no transaction of the application's asks for it. */
+export const LENDING_LEVEL = 'Snapshot';
+
+export const probeSql = (id: number): string => `-- onceward ${id}`;
+
+/** What a wrapped adapter and its stores share. */
+export class Link {
+  /** Set once Prisma has connected. */
+  adapter: Adapter | undefined;
+  /** The client for the transaction that Prisma is about to start at `LENDING_LEVEL`. */
+  takeLent: (() => object) | undefined;
+  /** A probe is a statement that never reaches the server. It is told the client beneath its transaction. */
+  readonly probes = new Map<string, (client: object) => void>();
+
+  attach(adapter: Adapter): Adapter {
+    this.adapter = adapter;
+    const start = adapter.startTransaction.bind(adapter);
+    adapter.startTransaction = async (level) =>
+      this.#probed(
+        level === 'SNAPSHOT' && this.takeLent ? lentTransaction(adapter, this.takeLent()) : await start(level),
+      );
+    return adapter;
+  }
+
+  #probed(transaction: Queryable): Queryable {
+    const execute = transaction.executeRaw.bind(transaction);
+    transaction.executeRaw = async (query) => {
+      const probe = this.probes.get(query.sql);
+      probe?.(transaction.client);
+      return probe ? 0 : execute(query);
+    };
+    return transaction;
+  }
+}
+
+/** It converts values and errors as the adapter does. Beginning and ending it is ours to do, not Prisma's. */
+function lentTransaction(adapter: Adapter, client: object): Queryable {
+  const run = (sqlFor: (name: string) => string) => (name: string) =>
+    (client as { query(sql: string): Promise<unknown> }).query(sqlFor(name));
+  return Object.assign(Object.create(adapter), {
+    client,
+    options: { usePhantomQuery: true },
+    commit: async () => {},
+    rollback: async () => {},
+    createSavepoint: run(SAVEPOINT.set),
+    rollbackToSavepoint: run(SAVEPOINT.rollBack),
+    releaseSavepoint: run(SAVEPOINT.release),
+  });
+}
+
+const links = new WeakMap<AdapterFactory, Link>();
+
+export const linkOf = (factory: AdapterFactory): Link | undefined => links.get(factory);
+
+/** Prepares a driver adapter for `prismaStore`. Give what it returns to `new PrismaClient({ adapter })`. */
+export function prismaAdapter<Factory extends AdapterFactory>(factory: Factory): Factory {
+  if (links.has(factory)) return factory;
+  const link = new Link();
+  const connect = factory.connect.bind(factory);
+  factory.connect = async () => link.attach((await connect()) as Adapter);
+  links.set(factory, link);
+  return factory;
+}

@@ -1,0 +1,109 @@
+import type { Gate } from '../../../core/guard.js';
+import type { ParkedCatalog, ParkedDetail, ParkedMessage, ParkReason } from '../../../core/parking.js';
+import { describeParked, readEnvelope } from '../../parked.js';
+import type { Chores } from '../database.js';
+import { readJson, toJsonBytes } from '../json-columns.js';
+import { type Filter, numberOr, type Row, type Tables } from '../tables.js';
+import { listGaps } from './gaps.js';
+import { headIds, promoteHeads } from './lanes.js';
+import { raisePosition } from './positions.js';
+import { PARKING_WRITE } from './write.js';
+
+const COLUMNS = ['id', 'consumer', 'reason', 'lane', 'attempts', 'parked_at', 'due_at', 'size', 'detail', 'envelope'];
+const VISIBLE = { not: 'discarded' };
+
+export function parkedCatalog(database: Chores): ParkedCatalog {
+  const select = (filter: Filter, columns: string[], limit: number): Promise<Row[]> =>
+    database.chore({ access: 'read' }, async (tables) => {
+      const rows = await tables.find('parked', filter, { columns, orderBy: ['id'], limit });
+      const heads = await headIds(
+        tables,
+        rows.map(({ lane }) => lane),
+      );
+      return rows.map((row) => ({ ...row, head: heads.get(row.lane) ?? null }));
+    });
+
+  return {
+    async list(application, { consumer, reason, after = '0', limit }) {
+      const filter = {
+        application,
+        consumer,
+        reason: reason ? { ...VISIBLE, among: [reason] } : VISIBLE,
+        id: { above: Number(after) },
+      };
+      return (await select(filter, COLUMNS, limit)).map(toParked);
+    },
+
+    async show(application, id) {
+      const [row] = await select({ application, id: Number(id), reason: VISIBLE }, [...COLUMNS, 'body'], 1);
+      return row && { ...toParked(row), body: row.body as Buffer };
+    },
+
+    decide: (application, id, action) =>
+      database.chore(PARKING_WRITE, async (tables) => {
+        const columns = ['id', 'lane', 'owner', 'gate', 'due_at', 'reason', 'interruptions'];
+        const [row] = await tables.find('parked', { application, id: Number(id), reason: VISIBLE }, { columns });
+        if (!row) return 'missing';
+        if (row.owner !== null && Number(row.due_at) > (await tables.now())) return 'running';
+        await (action === 'discard' ? discard(tables, row) : retry(tables, row));
+        return 'done';
+      }),
+
+    gaps: (application, after, limit) =>
+      database.chore({ access: 'read' }, (tables) => listGaps(tables, application, Number(after), limit)),
+
+    skipGap: (application, id) =>
+      database.chore(PARKING_WRITE, async (tables) => {
+        const [row] = await tables.find(
+          'parked',
+          { application, id: Number(id), reason: 'early' },
+          { columns: ['gate'] },
+        );
+        const gate = row && readJson<Gate>(row.gate);
+        if (gate?.rule.kind !== 'sequence') return 'missing';
+        return (await raisePosition(tables, gate, gate.rule.previous)) ? 'done' : 'no-row';
+      }),
+  };
+}
+
+/** Retrying a too-old message is the operator's word that it has not run. One that crashed still runs alone. */
+async function retry(tables: Tables, { id, reason, interruptions }: Row): Promise<void> {
+  const due = { owner: null, awaits: null, due_at: await tables.now(), attempts: 0 };
+  const horizon = reason === 'too-old' ? -1 : undefined;
+  await tables.update(
+    'parked',
+    { id: Number(id) },
+    { ...due, interruptions: Math.min(1, Number(interruptions)), horizon },
+  );
+}
+
+/** A message of a sequence leaves an empty row, to stand in for it when its turn comes, unless a copy is parked too. */
+async function discard(tables: Tables, row: Row): Promise<void> {
+  const id = Number(row.id);
+  const gate = readJson<Gate>(row.gate);
+  const copies = (): Promise<Row[]> =>
+    tables.find('parked', { gate: row.gate as Buffer, id: { not: id } }, { columns: ['id'], limit: 1 });
+  if (gate?.rule.kind !== 'sequence' || (await copies()).length > 0) await tables.remove('parked', { id });
+  else {
+    const nothing = toJsonBytes({});
+    const unplaced = { lane: null, record_id: null, due_at: null, owner: null, interruptions: 0 };
+    const emptied = { size: 0, body: nothing, envelope: nothing, detail: nothing };
+    await tables.update('parked', { id }, { reason: 'discarded', awaits: gate.id, ...unplaced, ...emptied });
+  }
+  await promoteHeads(tables, [row.lane]);
+}
+
+function toParked(row: Row): ParkedMessage {
+  return describeParked({
+    id: String(row.id),
+    consumer: String(row.consumer),
+    reason: row.reason as ParkReason,
+    head: row.head === null ? undefined : String(row.head),
+    attempts: Number(row.attempts),
+    parkedAt: Number(row.parked_at),
+    dueAt: numberOr(row.due_at, undefined),
+    size: Number(row.size),
+    detail: readJson<ParkedDetail>(row.detail),
+    envelope: readEnvelope(row.envelope),
+  });
+}

@@ -1,0 +1,59 @@
+import type { Gap } from '../../../core/parking.js';
+import { readJson } from '../json-columns.js';
+import type { Row, Tables } from '../tables.js';
+import { gateOf, readPositions } from './positions.js';
+
+const PAGE = 1000;
+
+/** The entities with early messages, each under the id of the message that is first to wait. */
+export async function listGaps(tables: Tables, application: string, after: number, limit: number): Promise<Gap[]> {
+  const waitingLike = ({ consumer, awaits }: Row) => ({
+    application,
+    consumer: String(consumer),
+    awaits: String(awaits),
+    reason: 'early',
+  });
+  const firstOfEntity = new Map<string, Row | undefined>();
+  const firsts: Row[] = [];
+  for (let reached: number | undefined = after; reached !== undefined && firsts.length < limit; ) {
+    const filter = { application, awaits: { not: null }, reason: 'early', id: { above: reached } };
+    const page: Row[] = await tables.find('parked', filter, {
+      columns: ['id', 'consumer', 'awaits'],
+      orderBy: ['id'],
+      limit: PAGE,
+    });
+    for (const row of page) {
+      if (firsts.length === limit) break;
+      const entity = `${row.awaits} ${row.consumer}`;
+      if (!firstOfEntity.has(entity)) {
+        const selection = {
+          columns: ['id', 'consumer', 'awaits', 'detail', 'gate'],
+          orderBy: ['turn', 'id'],
+          limit: 1,
+        };
+        firstOfEntity.set(entity, (await tables.find('parked', waitingLike(row), selection))[0]);
+      }
+      const first = firstOfEntity.get(entity);
+      if (first && first.id === row.id) firsts.push(first);
+    }
+    reached = page.length < PAGE ? undefined : Number(page.at(-1)?.id);
+  }
+
+  const positions = await readPositions(tables, firsts.map(gateOf));
+  const gaps: Gap[] = [];
+  for (const row of firsts) {
+    const { id, entity, rule } = gateOf(row);
+    const { count, least = 0 } = await tables.summarize('parked', waitingLike(row), 'parked_at');
+    gaps.push({
+      id: String(row.id),
+      consumer: String(row.consumer),
+      operation: String(readJson<{ operation: string }>(row.detail)?.operation),
+      entity,
+      position: positions.get(id)?.value ?? undefined,
+      needs: rule.kind === 'transition' ? rule.from : [rule.kind === 'sequence' ? rule.previous : rule.number],
+      waiting: count,
+      since: new Date(least),
+    });
+  }
+  return gaps;
+}

@@ -1,0 +1,304 @@
+import type { Digest } from '../../core/digest.js';
+import { hasCode } from '../../core/errors.js';
+import type { Column, Gate } from '../../core/guard.js';
+import type { Emitted } from '../../core/outbox.js';
+import { type Closing, type Findings, type Opening, type Transaction, usesTables } from '../../core/store.js';
+import { commitUnknown, noAnswer, storeUnavailable } from '../../core/store-faults.js';
+import { type Backend, type Chore, NO_FINDINGS } from './backend.js';
+import type { Connection, Witness } from './driver.js';
+import * as faults from './faults.js';
+import { type Lender, Loan } from './loan.js';
+import { MessageBuffer } from './message-buffer.js';
+
+export interface Plan<Tx> {
+  /** Returns the same each time. */
+  start(): Opening | Chore;
+  /** Set while the schema has not been found current. */
+  schemaCheck(): ((connection: Connection<Tx>) => Promise<void>) | undefined;
+  work(transaction: Transaction<Tx>, connection: Connection<Tx>): Promise<Closing>;
+  resolve(hasWrittenMessages: boolean): void;
+  reject(error: unknown): void;
+}
+
+/** Where a transaction stands among others on its connection. */
+export interface Placement<Tx> {
+  /** Set if the commit before has already begun this transaction. */
+  findings?: Findings | undefined;
+  /** What to begin along with the commit. */
+  next?: (() => Opening | undefined) | undefined;
+  /** Set inside the caller's transaction. `parent` is there if we lent the caller that transaction. */
+  joined?: { parent: Loan<Tx> | undefined } | undefined;
+}
+
+/** `broken`: the connection's state is unknown. Findings: the next transaction has begun on it. */
+export type Aftermath = 'idle' | 'broken' | Findings;
+
+export const isChore = (start: Opening | Chore): start is Chore => 'access' in start;
+
+/** Added to the deadline of our own statements, so that a short `timeout` does not take a slow store for a dead one. */
+const STORE_GRACE_MS = 5000;
+
+const idsOf = ({ claims, entities }: Opening): Digest[] => [...claims.map(({ id }) => id), ...entities];
+
+const noNext = (): undefined => undefined;
+
+/** One transaction from BEGIN to its answer, and what each fault on the way means. */
+export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
+  readonly buffer = new MessageBuffer();
+  findings: Findings = NO_FINDINGS;
+  readonly #backend: Backend<Connection<Tx>>;
+  readonly #connection: Connection<Tx>;
+  readonly #plan: Plan<Tx>;
+  readonly #start: Opening | Chore;
+  readonly #placement: Placement<Tx>;
+  readonly #savepoint: string | undefined;
+  readonly #outerWitness: Witness | undefined;
+  #phase: 'begin' | 'work' | 'commit' | 'committed' | 'over' = 'begin';
+  #loan: Loan<Tx> | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #deadline = 0;
+  #allowedMs = 0;
+  #rows: readonly Digest[] = [];
+  #lastError: unknown;
+  /** A fault that is not the handler's. It stands even if the handler caught it. */
+  #interference: unknown;
+  #finish: (aftermath: Aftermath) => void = noNext;
+
+  constructor(backend: Backend<Connection<Tx>>, connection: Connection<Tx>, plan: Plan<Tx>, placement: Placement<Tx>) {
+    this.#backend = backend;
+    this.#connection = connection;
+    this.#plan = plan;
+    this.#start = plan.start();
+    this.#placement = placement;
+    this.#savepoint = placement.joined && `onceward_${placement.joined.parent?.depth ?? 0}`;
+    this.#outerWitness = connection.witness;
+  }
+
+  /** Answers the plan, and never rejects. After an abort it does not wait for the handler. */
+  run(): Promise<Aftermath> {
+    return new Promise((resolve) => {
+      this.#finish = resolve;
+      this.#connection.witness = this;
+      this.#placement.joined?.parent?.onEnd(
+        () => this.#phase === 'over' || this.#fail(faults.transactionEnded(), 'idle'),
+      );
+      this.#proceed().catch((error: unknown) => this.#recover(error));
+    });
+  }
+
+  async #proceed(): Promise<void> {
+    if (isChore(this.#start) && this.#start.isOneTrip) return this.#proceedInOneTrip();
+    const { findings, next = noNext } = this.#placement;
+    this.findings = findings ?? (await this.#begin());
+    this.#enter('work');
+    const closing = await this.#plan.work(this, this.#connection);
+    // Inside a transaction of ours they join its buffer, to keep their order among the messages that are there.
+    const outer = this.#placement.joined?.parent?.lender.buffer;
+    const messages = outer ? [] : this.buffer.messages;
+    const check = messages.length > 0 && this.#plan.schemaCheck();
+    if (check) await check(this.#connection);
+    this.#enter('commit');
+    const nextFindings = await this.#backend.commit(this.#connection, closing, messages, this.#savepoint, next);
+    if (outer && this.#phase !== 'over')
+      for (const message of this.buffer.messages.splice(0)) outer.messages.push(message);
+    // PostgreSQL answers the COMMIT of a failed transaction with ROLLBACK, and raises nothing.
+    if (!this.#savepoint && this.#phase !== 'committed') throw faults.transactionAborted(this.#lastError);
+    this.#succeed(nextFindings ?? 'idle');
+  }
+
+  async #proceedInOneTrip(): Promise<void> {
+    this.#setDeadline(this.#start.timeoutMs);
+    const check = this.#plan.schemaCheck();
+    if (check) await check(this.#connection);
+    if (this.#phase === 'over') return;
+    this.#phase = 'commit';
+    await this.#plan.work(this, this.#connection);
+    this.#succeed('idle');
+  }
+
+  async #begin(): Promise<Findings> {
+    const start = this.#start;
+    if (this.#savepoint && !isChore(start)) this.#refuseIfHeld(idsOf(start));
+    this.#setDeadline(start.timeoutMs + (isChore(start) ? 0 : start.waitMs + STORE_GRACE_MS));
+    const check = (isChore(start) || usesTables(start)) && this.#plan.schemaCheck();
+    if (check) await check(this.#connection);
+    if (!isChore(start)) return this.#backend.begin(this.#connection, start, this.#savepoint);
+    await this.#backend.beginChore(this.#connection, start);
+    return NO_FINDINGS;
+  }
+
+  #enter(phase: 'work' | 'commit'): void {
+    this.#assertSound();
+    this.#phase = phase;
+    // The commit gets its own time: a handler that only just made it should not end in an unknown outcome.
+    this.#setDeadline(this.#start.timeoutMs + (phase === 'commit' ? STORE_GRACE_MS : 0));
+  }
+
+  #assertSound(): void {
+    if (this.#phase === 'over' || this.#placement.joined?.parent?.isOpen === false) throw faults.transactionEnded();
+    if (this.#interference) throw this.#interference;
+    if (!this.#connection.inTransaction) throw faults.transactionAborted(this.#lastError);
+  }
+
+  async lend<T>(use: (tx: Tx, emit: (message: Emitted) => void) => T): Promise<Awaited<T>> {
+    this.#assertSound();
+    if (this.#loan) this.#setDeadline(this.#start.timeoutMs);
+    const loan = new Loan(this.#connection, this, this.#placement.joined?.parent);
+    this.#loan = loan;
+    let failure: unknown;
+    try {
+      return await use(loan.tx, (message) => {
+        // One that comes too late for its commit must not vanish in silence, or join another call's.
+        loan.assertOpen();
+        this.buffer.messages.push(message);
+      });
+    } catch (error) {
+      failure = error;
+      throw error;
+    } finally {
+      loan.end();
+      // Committing now could keep that call's record without its writes.
+      if (loan.joined > 0) this.abort(failure ?? faults.misuse('A call with { tx } was still running. Await it.'));
+    }
+  }
+
+  lockRows(column: Column, gates: readonly Gate[]): ReturnType<Transaction<Tx>['lockRows']> {
+    this.#rows = gates.map(({ id }) => id);
+    this.#refuseIfHeld(this.#rows);
+    return this.#backend.tables(this.#connection).lockRows(column, gates);
+  }
+
+  async lockRun(id: Digest, stamp: string): Promise<boolean> {
+    const tables = this.#backend.tables(this.#connection);
+    return (await tables.find('runs', { id, stamp }, { columns: ['stamp'], lock: 'wait' })).length > 0;
+  }
+
+  holds(id: Digest): boolean {
+    const isOwn = !isChore(this.#start) && (idsOf(this.#start).includes(id) || this.#rows.includes(id));
+    return isOwn || this.#placement.joined?.parent?.lender.holds(id) === true;
+  }
+
+  /** Locks do not keep a transaction from itself: the outer call would overwrite what the inner one had written. */
+  #refuseIfHeld(ids: readonly Digest[]): void {
+    if (!ids.some((id) => this.#placement.joined?.parent?.lender.holds(id))) return;
+    throw faults.misuse('A handler cannot call an operation for the key or the guarded entity that it is running for.');
+  }
+
+  writeRows(column: Column, changes: Closing['positions']): Promise<boolean> {
+    this.#assertSound();
+    return this.#backend.tables(this.#connection).writeRows(column, changes);
+  }
+
+  isFromIndex(error: unknown, index: string): Promise<boolean> {
+    return this.#backend.isFromIndex(this.#connection, error, index);
+  }
+
+  statementFailed(error: unknown): void {
+    const fault = this.#backend.faultOf(error);
+    const isImpatient = !isChore(this.#start) && this.#start.patienceMs !== undefined;
+    if (fault !== 'aborted') this.#lastError = error;
+    if (fault === 'contention') this.#interference ??= error;
+    if (fault === 'lock-timeout' && isImpatient) this.#interference ??= faults.busy(error);
+    this.#outerWitness?.statementFailed(error);
+  }
+
+  committed(): void {
+    if (this.#phase === 'commit' && !this.#savepoint) this.#phase = 'committed';
+    else this.abort(faults.misuse('The transaction was committed while a handler was still running in it.'));
+  }
+
+  connectionLost(error: unknown): void {
+    this.#abortWith(this.#cutOff(error));
+    this.#outerWitness?.connectionLost(error);
+  }
+
+  abort(reason: unknown): void {
+    this.#abortWith(reason);
+    this.#outerWitness?.abort(reason);
+  }
+
+  #abortWith(reason: unknown): void {
+    if (this.#phase === 'committed') this.#succeed('broken');
+    else this.#fail(reason, 'broken');
+  }
+
+  /** No deadline is nearer than `timeoutMs`, so one timer serves them all, and is set again if it comes early. */
+  #setDeadline(afterMs: number): void {
+    if (this.#savepoint) return;
+    this.#allowedMs = afterMs;
+    this.#deadline = performance.now() + afterMs;
+    this.#timer ??= setTimeout(() => this.#checkDeadline(), this.#start.timeoutMs);
+  }
+
+  #checkDeadline(): void {
+    const leftMs = this.#deadline - performance.now();
+    if (leftMs > 0) this.#timer = setTimeout(() => this.#checkDeadline(), Math.min(leftMs, this.#start.timeoutMs));
+    else if (this.#phase === 'work' && !isChore(this.#start)) this.abort(faults.timedOut(this.#allowedMs));
+    else this.abort(this.#cutOff(noAnswer(this.#allowedMs)));
+  }
+
+  #cutOff(cause: unknown): unknown {
+    const isHousekeeping = isChore(this.#start) && !(this.#start.isForRuns && this.#phase === 'commit');
+    if (this.#phase === 'begin' || isHousekeeping) return storeUnavailable(cause);
+    return this.#phase === 'work' || this.#savepoint ? faults.connectionLost(cause) : commitUnknown(cause);
+  }
+
+  async #recover(error: unknown): Promise<void> {
+    if (this.#phase === 'over') return;
+    // By now the connection may be serving somebody else.
+    if (this.#placement.joined?.parent?.isOpen === false) return this.#fail(error, 'idle');
+    // No savepoint has been set, and trying to roll back to it would abort the caller's transaction.
+    if (this.#phase === 'begin' && hasCode(error, 'TRANSACTION_MISUSE')) return this.#fail(error, 'idle');
+    const savepoint = this.#savepoint;
+    if (!savepoint && this.#backend.faultOf(error) === 'lost') return this.connectionLost(error);
+    // The server has rolled back the caller's whole transaction, and our savepoint with it.
+    if (savepoint && !this.#connection.inTransaction && this.#interference)
+      return this.#fail(this.#interference, 'idle');
+    try {
+      if (savepoint) await this.#backend.undo(this.#connection, savepoint, error);
+      else await this.#connection.rollBack();
+    } catch (rollbackError) {
+      // A savepoint that could not be set cannot be rolled back to either.
+      if (savepoint && this.#phase === 'begin') return this.#fail(this.#explain(error), 'idle');
+      return this.abort(this.#cutOff(this.#lastError ?? rollbackError));
+    }
+    // Asked only now, when every earlier reply is in: the error may have been the next transaction's.
+    if (this.#phase === 'committed') return this.#succeed('idle');
+    // A connection that cannot even begin may be to a server that has become read-only.
+    const explained = this.#explain(error);
+    this.#fail(explained, hasCode(explained, 'STORE_UNAVAILABLE') ? 'broken' : 'idle');
+  }
+
+  #explain(error: unknown): unknown {
+    if (
+      hasCode(error, 'SCHEMA_MISSING', 'SCHEMA_TOO_NEW', 'TRANSACTION_ENDED', 'NOT_IN_TRANSACTION', 'NO_TRANSACTIONS')
+    )
+      return error;
+    const fault = this.#backend.faultOf(error);
+    if (isChore(this.#start)) return fault === 'contention' ? error : storeUnavailable(error);
+    if (this.#interference) return this.#interference;
+    if (fault === 'contention') return error;
+    if (fault === 'aborted') return faults.transactionAborted(this.#lastError ?? error);
+    if (this.#phase !== 'begin') return error;
+    if (fault === 'no-transaction') return faults.notInTransaction(error);
+    return fault === 'lock-timeout' ? faults.busy(error) : storeUnavailable(error);
+  }
+
+  #succeed(aftermath: Aftermath): void {
+    if (this.#end(aftermath)) this.#plan.resolve(this.buffer.messages.length > 0);
+  }
+
+  #fail(error: unknown, aftermath: Aftermath): void {
+    if (this.#end(aftermath)) this.#plan.reject(error);
+  }
+
+  #end(aftermath: Aftermath): boolean {
+    if (this.#phase === 'over') return false;
+    this.#phase = 'over';
+    clearTimeout(this.#timer);
+    this.#loan?.end();
+    if (this.#connection.witness === this) this.#connection.witness = this.#outerWitness;
+    this.#finish(aftermath);
+    return true;
+  }
+}

@@ -1,0 +1,5 @@
+import { describe } from 'vitest';
+import { storeConformance } from '../conformance/store.js';
+import { storeHarness } from '../support/databases.js';
+
+describe.each(['postgres', 'mysql', 'sqlite'])('on %s', (engine) => storeConformance(storeHarness(engine, 'kysely')));

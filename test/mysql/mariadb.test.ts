@@ -1,0 +1,4 @@
+import { storeConformance } from '../conformance/store.js';
+import { storeHarness } from '../support/databases.js';
+
+storeConformance(storeHarness('mariadb', 'mysql2'), ['batch']);
