@@ -4,6 +4,7 @@ import type { AnyOperation, Consumable, ExternalOnce, Once, OnceOptions, Router 
 import { iterableSource } from './brokers/iterable.js';
 import { type Consumer, startConsumer } from './consumer/consumer.js';
 import type { ConsumeOptions } from './consumer/options.js';
+import { Origins } from './consumer/origins.js';
 import type { Target } from './consumer/reader.js';
 import { Solitude } from './consumer/solitude.js';
 import { checkedTopic } from './core/emit.js';
@@ -54,6 +55,7 @@ export function createOnce(options: OnceOptions<LeaseStore>): Once<unknown> | Ex
   const host = { application, store, limits, reporter, solitude };
   const defaults = { name: application, limits, timing: options };
   const services = new Set<Promise<Service>>();
+  const origins = new Origins();
   let closing: Promise<void> | undefined;
 
   function named<T>(name: string, define: () => unknown): T {
@@ -111,7 +113,11 @@ export function createOnce(options: OnceOptions<LeaseStore>): Once<unknown> | Ex
   ): Promise<Consumer> =>
     serve(async () => {
       const target = toTarget(given);
-      return startConsumer(host, toSource(from, target, consumeOptions), target, consumeOptions);
+      const source = toSource(from, target, consumeOptions);
+      const forget = origins.claim(consumeOptions.name, source);
+      const starting = startConsumer(host, source, target, consumeOptions);
+      starting.then(({ done }) => done).then(forget, forget);
+      return starting;
     });
 
   const publish: Operation<unknown, string> | undefined =

@@ -66,7 +66,7 @@ export async function startConsumer(
     beginStop = resolve;
   });
   const defaultStopMs = durationMs('timeout', '30s');
-  if (source.isBrief) outage.onBegun = () => beginStop(defaultStopMs);
+  if (source.isBrief) outage.onConfirmed = () => beginStop(defaultStopMs);
 
   async function onEnded(error: unknown): Promise<void> {
     sourceError = error;

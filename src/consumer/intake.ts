@@ -51,6 +51,7 @@ export class Intake {
       if (digest) this.#unwatch(digest);
       this.inHand.done();
     });
+    if (delivery.flaw) job.obstacle = { reason: 'undecodable', error: delivery.flaw };
     const read = digest ? this.#watch(digest).then((sighting) => this.#screen(job, sighting)) : this.#reader.read(job);
     this.#arrivals.add(read, this.#enqueue);
   }

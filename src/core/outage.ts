@@ -12,7 +12,8 @@ const RELAPSE_MS = 2000;
 export class Outage {
   /** Set during an outage. Resolves when the store answers again, or on stopping. */
   ending: Promise<void> | undefined;
-  onBegun: () => void = () => {};
+  /** The store has not answered a probe either, so it was more than one broken connection. */
+  onConfirmed: () => void = () => {};
   readonly #who: Party;
   readonly #schema: Schema;
   readonly #reporter: Reporter;
@@ -38,7 +39,6 @@ export class Outage {
 
   async #probe(error: unknown): Promise<void> {
     this.#reporter.disconnected({ from: 'store', ...this.#who, error });
-    this.onBegun();
     if (performance.now() - this.#endedAt > RELAPSE_MS) this.#probes = 0;
     while (true) {
       await pause(backoffMs(++this.#probes, FIRST_PROBE_MS, LONGEST_PROBE_MS), this.#stopping);
@@ -48,7 +48,7 @@ export class Outage {
         this.#endedAt = performance.now();
         return this.#reporter.reconnected({ to: 'store', ...this.#who });
       } catch {
-        // Still down, which has been reported.
+        this.onConfirmed();
       }
     }
   }

@@ -22,6 +22,8 @@ export interface Message {
 export interface Delivery extends Message {
   /** It may have been in hand when a process died. A message that keeps killing must come with this set before long. */
   readonly redelivered: boolean;
+  /** Why the client could not read its headers. It is parked without them, since they may decide its key or route. */
+  readonly flaw?: unknown;
   /**
    * Never throws. After its subscription is lost it does nothing, and the broker delivers again.
    * `awaitsRetry`: the message is safe in the store, where it has another try to come.
@@ -52,6 +54,8 @@ export interface Subscription {
 export interface Source {
   /** Stable across restarts and free of secrets: parked messages belong to the consumers with this name. */
   readonly name: string;
+  /** What it reads, where one name can stand for several things, such as a group with different topics. */
+  readonly origin?: string;
   /** Its process may be frozen once it has ended, so the consumer waits neither for retries nor for the store. */
   readonly isBrief?: boolean;
   subscribe(receiver: Receiver): Promise<Subscription>;

@@ -166,6 +166,19 @@ describe.each(['kafka', 'kafkajs'])('onceward/%s', (kind) => {
     expect(byKey(await ledger())).toEqual(byKey(range(2000)));
   });
 
+  test('one group may read different topics in different members, each under a name of its own', async () => {
+    const { queue, once, define, ledger } = await start({ partitions: 2 });
+    const other = await kafkaHarness(kind).create(undefined, { partitions: 2 });
+    const op = define();
+    const inSameGroup = () => other.source(undefined, { groupId: queue.topic });
+    await once.consume(queue.source(), op);
+    await expect(once.consume(inSameGroup(), op)).rejects.toThrow('Give each a name of its own');
+    await once.consume(inSameGroup(), op, { name: 'other' });
+    for (const [name, each] of Object.entries({ a: queue, b: other }))
+      await each.publish(range(2).map((partition) => order(name + partition, { partition })));
+    await eventually(async () => expect((await ledger()).sort()).toEqual(['a0', 'a1', 'b0', 'b1']));
+  });
+
   test('partitions that are added later are read too', async () => {
     const { queue, once, define, ledger } = await start();
     await once.consume(queue.source(undefined, { metadataMaxAge: 200 }), define());

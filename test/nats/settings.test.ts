@@ -74,3 +74,26 @@ test.each([
   await refused.reach(1);
   expect([refused.seen[0].error.message, lost.seen]).toEqual([expect.stringMatching(reason), []]);
 });
+
+test('a header that the client cannot read has its message parked, and the rest go on', async () => {
+  const { queue, once, define, ledger, parked } = await start();
+  const foreign = headers();
+  // As the client of another language may send it.
+  foreign.headers.set('Order Id', ['7']);
+  await queue.client.publish(queue.topic, '{"id":"a"}', { headers: foreign });
+  await queue.publish([{ body: '{"id":"b"}' }]);
+  await once.consume(queue.source(), define());
+  await expectBacklog(queue, 0);
+  expect([await ledger(), await parked()]).toMatchObject([['b'], [{ reason: 'undecodable' }]]);
+});
+
+test('the answer of a plain subscriber is no confirmation', async () => {
+  const { queue, once } = await start();
+  const subject = `${queue.topic}-plain`;
+  queue.connection.subscribe(subject, { callback: (_, message) => message.respond('{"ok":true}') });
+  await queue.connection.flush();
+  const refused = events('refused');
+  await once.relay(queue.sink());
+  await once.publish(subject, {}, { key: 'k' });
+  expect((await refused.reach(1))[0].error.message).toMatch(/No stream takes/);
+});

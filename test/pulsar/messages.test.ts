@@ -70,3 +70,16 @@ test('a topic that cannot be had holds up no other', async () => {
   await expectBacklog(queue, 1);
   expect(lost.seen).toEqual([]);
 });
+
+test('a property that the client cannot read has its message parked, and parked messages outlive a change of topics', async () => {
+  const { queue, once, define, ledger, parked } = await start('Failover');
+  await queue.publish([order('a', { headers: { length: '12.5' } }), order('b')]);
+  const op = define();
+  const first = await once.consume(queue.source(), op);
+  await expectBacklog(queue, 0);
+  await first.stop();
+  expect([await ledger(), await parked()]).toMatchObject([['b'], [{ reason: 'undecodable' }]]);
+  await once.consume(queue.source(undefined, { topics: [queue.topic, `${queue.topic}-new`] }), op);
+  await once.admin.parked.retry((await parked())[0].id);
+  await eventually(async () => expect(await ledger()).toEqual(['b', 'a']));
+});

@@ -114,6 +114,16 @@ test('when the store goes down it throws without waiting for it', async () => {
   proxy.close();
 });
 
+test('a message that always costs its connection is parked like any other failure', async () => {
+  const { once, define, parked } = await setUp(pgHarness());
+  const handler = sqsHandler(
+    once,
+    define({ handle: (_, { tx }) => tx.query('select pg_terminate_backend(pg_backend_pid())') }),
+  );
+  expect(await handler(event(['a1']))).toEqual(listing('a1'));
+  expect(await parked()).toMatchObject([{ reason: 'failed' }]);
+});
+
 test('an event of another kind is refused', async () => {
   const { handler } = await start();
   await expect(handler({ Records: [{ EventSource: 'aws:sns' }] })).rejects.toMatchObject(coded('INVALID_INPUT'));

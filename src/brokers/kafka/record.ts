@@ -1,5 +1,5 @@
 import { checkedName, invalidOption } from '../../core/options.js';
-import type { Message } from '../../core/source.js';
+import type { Message, Source } from '../../core/source.js';
 import { bytesToText } from '../shared/text.js';
 import { type Header, toEnvelope } from '../shared/wire.js';
 
@@ -21,10 +21,10 @@ export interface Group {
 const EMPTY = Buffer.alloc(0);
 
 /** A group's offsets outlive changes to its list of topics, and so do its parked messages. */
-export function sourceName({ groupId, topics }: Group): string {
+export function identityOf({ groupId, topics }: Group): Pick<Source, 'name' | 'origin'> {
   if (!Array.isArray(topics) || topics.length === 0) throw invalidOption('topics', 'an array of names', topics);
   for (const topic of topics) checkedName('A topic', topic);
-  return `kafka:${checkedName('groupId', groupId)}`;
+  return { name: `kafka:${checkedName('groupId', groupId)}`, origin: topics.toSorted().join() };
 }
 
 export function toMessage(topic: string, { key, value, headers, timestamp }: KafkaRecord): Message {

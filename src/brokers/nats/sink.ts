@@ -44,7 +44,9 @@ async function publish(
   headers.append(ID_HEADER, message.id);
   for (const [name, value] of toHeaders(message, subject, RULES)) headers.append(name, value);
   try {
-    await link.client.publish(subject, message.body, { headers });
+    const { stream, seq } = await link.client.publish(subject, message.body, { headers });
+    // The client takes any JSON for a confirmation, also the answer of a plain subscriber.
+    if (!stream || typeof seq !== 'number') throw new Error('no responders but a subscriber that is no stream');
   } catch (error) {
     // A round trip tells whether the connection or the message is at fault, before the relay has to judge.
     await Promise.race([link.connection.flush(), link.connection.closed()]).catch(onLost);

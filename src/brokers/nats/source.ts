@@ -4,7 +4,7 @@ import type { Delivery, Receiver, Source, Subscription } from '../../core/source
 import { farewell } from '../shared/farewell.js';
 import { repeat } from '../shared/repeat.js';
 import { Window } from '../shared/window.js';
-import { type Header, toEnvelope } from '../shared/wire.js';
+import { readHeaders, toEnvelope } from '../shared/wire.js';
 import { ID_HEADER, type Link, type NatsConnectionOptions, requireServers, withConnection } from './connection.js';
 
 export interface NatsSourceOptions extends NatsConnectionOptions {
@@ -83,10 +83,11 @@ async function subscribe(link: Link, stream: string, name: string, receiver: Rec
 }
 
 function toDelivery(message: JsMsg, ack: () => void): Delivery {
-  const headers: Header[] = [];
-  for (const [name, values] of message.headers ?? []) headers.push([name, values.at(-1) ?? '']);
+  const { headers, flaw } = readHeaders(() =>
+    Array.from(message.headers ?? [], ([name, values]) => [name, values.at(-1) ?? '']),
+  );
   const sentAt = Math.floor(message.info.timestampNanos / NANOS_PER_MS);
   const envelope = toEnvelope({ topic: message.subject, headers, sentAt, idHeader: ID_HEADER });
   const { buffer, byteOffset, byteLength } = message.data;
-  return { envelope, body: Buffer.from(buffer, byteOffset, byteLength), redelivered: message.redelivered, ack };
+  return { envelope, flaw, body: Buffer.from(buffer, byteOffset, byteLength), redelivered: message.redelivered, ack };
 }

@@ -1,8 +1,8 @@
-import { checkedName, requireFunction } from '../../core/options.js';
+import { checkedName, invalidOption, requireFunction } from '../../core/options.js';
 import type { Receiver, Source, Subscription } from '../../core/source.js';
 import { farewell } from '../shared/farewell.js';
 import { Window } from '../shared/window.js';
-import { toEnvelope } from '../shared/wire.js';
+import { readHeaders, toEnvelope } from '../shared/wire.js';
 import { type ConfigOf, type PulsarClient, type PulsarConsumer, type PulsarMessage, watch } from './client.js';
 import { Suspicion } from './suspicion.js';
 
@@ -25,13 +25,12 @@ const MOST_AT_ONCE = 64;
 export function pulsarSource<Client extends PulsarClient>({ client, ...config }: PulsarSourceOptions<Client>): Source {
   requireFunction('client.subscribe', client?.subscribe);
   const { subscription, topic, topics, topicsPattern } = config as Record<string, string | undefined>;
-  // A subscription belongs to its topic: two topics can each have one of the same name.
-  const from = checkedName(
-    'topic, topics or topicsPattern',
-    (topicsPattern ?? (topics && String(topics)) ?? topic) as string,
-  );
+  const from = topicsPattern ?? topics ?? topic;
+  if (!from) throw invalidOption('topic, topics or topicsPattern', 'set', from);
   return {
-    name: `pulsar:${checkedName('subscription', subscription as string)}:${from}`,
+    // Without the topics, or changing those would leave the parked messages to nobody.
+    name: `pulsar:${checkedName('subscription', subscription as string)}`,
+    origin: String(from),
     async subscribe(receiver) {
       const atOnce = Math.min(MOST_AT_ONCE, Math.ceil(receiver.prefetch / 4));
       const consumer = await client.subscribe({
@@ -55,14 +54,16 @@ function receiveFrom(consumer: PulsarConsumer, atOnce: number, receiver: Receive
   function deliver(message: PulsarMessage): void {
     const topic = message.getTopicName();
     const sentAt = message.getPublishTimestamp();
+    const { headers, flaw } = readHeaders(() => Object.entries(message.getProperties()));
     window.held.add(message);
     receiver.deliver({
       envelope: toEnvelope({
         topic: topic.replace(/^persistent:\/\/public\/default\/|-partition-\d+$/g, ''),
-        headers: Object.entries(message.getProperties()),
+        headers,
         sentAt,
         orderingKey: message.getOrderingKey() || message.getPartitionKey(),
       }),
+      flaw,
       body: message.getData(),
       redelivered: suspicion.fallsOn(topic, sentAt) || message.getRedeliveryCount() > 0,
       ack() {

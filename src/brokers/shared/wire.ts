@@ -1,3 +1,4 @@
+import { messageOf } from '../../core/errors.js';
 import { checkedName } from '../../core/options.js';
 import type { OutgoingMessage } from '../../core/sink.js';
 import type { Envelope } from '../../core/source.js';
@@ -106,4 +107,17 @@ function readOverflow(json: string | undefined): Header[] | undefined {
 function toDate(ms: number): Date | undefined {
   const date = new Date(ms);
   return date.getTime() > 0 ? date : undefined;
+}
+
+/** A client that throws on one message's headers would do so at each redelivery, and nothing would get past it. */
+export function readHeaders(read: () => Header[]): { headers: Header[]; flaw?: unknown } {
+  try {
+    return { headers: read() };
+  } catch (error) {
+    const advice = 'A retry runs the message without them.';
+    return {
+      headers: [],
+      flaw: new Error(`The client cannot read its headers: ${messageOf(error)}. ${advice}`, { cause: error }),
+    };
+  }
 }

@@ -17,9 +17,9 @@ export function checkedServerOptions({ schema, isolation }: ServerOptions): Serv
   if (isolation !== undefined && !ISOLATION_LEVELS.includes(isolation)) {
     throw invalidOption('isolation', `one of: ${ISOLATION_LEVELS.join(', ')}`, isolation);
   }
-  const isName = typeof schema === 'string' && /^[^\p{Cc}$?;]+$/u.test(schema) && Buffer.byteLength(schema) <= 63;
+  const isName = typeof schema === 'string' && /^[^\p{Cc}$]+$/u.test(schema) && Buffer.byteLength(schema) <= 63;
   if (schema === undefined || isName) return { schema, isolation };
-  throw invalidOption('schema', 'a name of up to 63 bytes, without $, ?, ; or control characters', schema);
+  throw invalidOption('schema', 'a name of up to 63 bytes, without $ or control characters', schema);
 }
 
 /** Where the SQL of databases differs. */

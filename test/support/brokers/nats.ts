@@ -33,7 +33,7 @@ export const natsHarness = {
     }
     return {
       ...(await openBroker({ kind: 'nats', url, name })),
-      manager,
+      connection,
       client,
       async publish(messages) {
         for (const chunk of inChunks(messages, 1000)) await Promise.all(chunk.map(send));

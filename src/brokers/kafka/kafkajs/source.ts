@@ -1,11 +1,12 @@
-import kafkajs, { type ConsumerConfig, type EachBatchPayload, type Kafka, type KafkaMessage } from 'kafkajs';
+import type { ConsumerConfig, EachBatchPayload, Kafka, KafkaMessage } from 'kafkajs';
 import { Alarm } from '../../../core/alarm.js';
 import { requireFunction } from '../../../core/options.js';
 import type { Receiver, Source, Subscription } from '../../../core/source.js';
 import { farewell } from '../../shared/farewell.js';
 import { Assignment } from '../assignment.js';
 import { whenCoordinatorIsReady } from '../joining.js';
-import { type Group, type KafkaRecord, sourceName } from '../record.js';
+import { type Group, identityOf, type KafkaRecord } from '../record.js';
+import { bySubscription } from './assigner.js';
 import { committedOnly } from './committed-only.js';
 import { refusalOf } from './errors.js';
 
@@ -21,7 +22,7 @@ const PARTITIONS_AT_ONCE = 64;
 export function kafkajsSource(options: KafkajsSourceOptions): Source {
   requireFunction('kafka.consumer', options.kafka?.consumer);
   return {
-    name: sourceName(options),
+    ...identityOf(options),
     subscribe: (receiver) => whenCoordinatorIsReady(() => subscribe(options, receiver), refusalOf),
   };
 }
@@ -30,7 +31,7 @@ async function subscribe(
   { kafka, topics, ...config }: KafkajsSourceOptions,
   receiver: Receiver,
 ): Promise<Subscription> {
-  const { partitionAssigners = [kafkajs.PartitionAssigners.roundRobin] } = config;
+  const { partitionAssigners = [bySubscription] } = config;
   const consumer = kafka.consumer({
     maxWaitTimeInMs: LONG_POLL_MS,
     allowAutoTopicCreation: false,

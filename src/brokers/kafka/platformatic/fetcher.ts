@@ -14,6 +14,7 @@ import { backoffMs } from '../../../core/backoff.js';
 import { farewell } from '../../shared/farewell.js';
 import { type Assignment, type Place, placeId } from '../assignment.js';
 import { readBatches } from './batches.js';
+import { explained } from './client.js';
 
 export interface FetchLimits {
   /** For one fetch from one broker. Default: 10 MiB. */
@@ -37,10 +38,14 @@ interface Position extends Place {
   isFetching: boolean;
 }
 
+const FETCH_VERSION = 13;
 const LONG_POLL_MS = 500;
 const OFFSET_OUT_OF_RANGE = 1;
-/** About 10 s, which covers the election of a leader without a rebalance of the whole group. */
-const FAILURES_TO_LOSE = 12;
+const FIRST_RETRY_MS = 50;
+/** About 10 s, which covers the election of a leader. */
+const FAILURES_TO_REPORT = 12;
+/** Stands where a leader's id would, for metadata and offsets. */
+const CLUSTER = -2;
 
 /**
  * Reads the assigned partitions. Not through the client's stream, which lets aborted records through, can skip
@@ -54,8 +59,8 @@ export class Fetcher {
   readonly #busyBrokers = new Set<number>();
   #positions = new Map<string, Position>();
   #shape: string | undefined;
-  #failures = 0;
-  #resumeAt = 0;
+  /** By leader, so that one that is down neither slows the others nor is hidden by them. */
+  readonly #setbacks = new Map<number, { failures: number; resumeAt: number }>();
   #isAwaitingRoom = false;
   #isClosed = false;
 
@@ -78,6 +83,12 @@ export class Fetcher {
     this.#alarm.ring();
   }
 
+  async checkBroker(): Promise<void> {
+    const fetch = (await this.#parts.consumer.listApis()).find(({ name }) => name === 'Fetch');
+    if (fetch && fetch.minVersion <= FETCH_VERSION && FETCH_VERSION <= fetch.maxVersion) return;
+    throw new Error(`It lacks version ${FETCH_VERSION} of Fetch, which came with Kafka 3.1. Use onceward/kafkajs`);
+  }
+
   close(): Promise<void> {
     this.#isClosed = true;
     this.#alarm.ring();
@@ -87,9 +98,8 @@ export class Fetcher {
   async #run(): Promise<void> {
     while (!this.#isClosed) {
       this.#alarm.reset();
-      const restMs = this.#resumeAt - performance.now();
-      if (restMs <= 0 && this.#positions.size > 0) await this.#turn().catch((error) => this.#failed(error));
-      await this.#alarm.sleep(restMs > 0 ? restMs : LONG_POLL_MS);
+      if (!this.#isResting(CLUSTER) && this.#positions.size > 0) await this.#judge(CLUSTER, this.#turn());
+      await this.#alarm.sleep(this.#setbacks.size > 0 ? FIRST_RETRY_MS : LONG_POLL_MS);
     }
   }
 
@@ -103,23 +113,25 @@ export class Fetcher {
     const byLeader = new Map<number, Position[]>();
     for (const position of this.#positions.values()) {
       const leader = metadata.topics.get(position.topic)?.partitions[position.partition]?.leader ?? -1;
-      if (position.isFetching || position.offset === undefined || this.#busyBrokers.has(leader)) continue;
+      if (
+        position.isFetching ||
+        position.offset === undefined ||
+        this.#busyBrokers.has(leader) ||
+        this.#isResting(leader)
+      )
+        continue;
       if (!byLeader.has(leader)) byLeader.set(leader, []);
       byLeader.get(leader)?.push(position);
     }
     for (const [leader, positions] of byLeader) {
-      const broker = metadata.brokers.get(leader);
-      // A partition without a leader is looked at again when the metadata expires.
-      if (!broker || this.#isClosed) continue;
+      if (this.#isClosed) return;
       this.#busyBrokers.add(leader);
       for (const position of positions) position.isFetching = true;
-      void this.#fetch(broker, positions, metadata)
-        .catch((error) => this.#failed(error))
-        .finally(() => {
-          this.#busyBrokers.delete(leader);
-          for (const position of positions) position.isFetching = false;
-          this.#alarm.ring();
-        });
+      void this.#judge(leader, this.#fetch(metadata.brokers.get(leader), positions, metadata)).finally(() => {
+        this.#busyBrokers.delete(leader);
+        for (const position of positions) position.isFetching = false;
+        this.#alarm.ring();
+      });
     }
   }
 
@@ -160,7 +172,8 @@ export class Fetcher {
     return (await this.#parts.consumer.listOffsets(query)).get(topic)?.[partition];
   }
 
-  async #fetch(broker: Broker, positions: Position[], metadata: ClusterMetadata): Promise<void> {
+  async #fetch(broker: Broker | undefined, positions: Position[], metadata: ClusterMetadata): Promise<void> {
+    if (!broker) throw new Error(`No broker leads ${positions.map(({ topic, partition }) => `${topic}/${partition}`)}`);
     const { options, assignment, troubled } = this.#parts;
     const { maxBytes = 10 * 2 ** 20, maxBytesPerPartition: partitionMaxBytes = 2 ** 20 } = options;
     const idOf = (topic: string): string => metadata.topics.get(topic)?.id as string;
@@ -203,13 +216,24 @@ export class Fetcher {
       }
     }
     if (failure) throw failure;
-    this.#failures = 0;
   }
 
-  #failed(error: unknown): void {
-    if (this.#isClosed) return;
-    this.#parts.consumer.clearMetadata();
-    this.#resumeAt = performance.now() + backoffMs(++this.#failures, 50, 2000);
-    if (this.#failures >= FAILURES_TO_LOSE) this.#parts.lose(error);
+  #isResting(leader: number): boolean {
+    return (this.#setbacks.get(leader)?.resumeAt ?? 0) > performance.now();
+  }
+
+  /** Never rejects. One leader's trouble is no reason to rebalance the whole group. */
+  async #judge(leader: number, work: Promise<void>): Promise<void> {
+    const { consumer, lose, troubled } = this.#parts;
+    try {
+      await work;
+      this.#setbacks.delete(leader);
+    } catch (error) {
+      if (this.#isClosed) return;
+      consumer.clearMetadata();
+      const failures = (this.#setbacks.get(leader)?.failures ?? 0) + 1;
+      this.#setbacks.set(leader, { failures, resumeAt: performance.now() + backoffMs(failures, FIRST_RETRY_MS, 2000) });
+      if (failures % FAILURES_TO_REPORT === 0) (leader === CLUSTER ? lose : troubled)(explained(error));
+    }
   }
 }

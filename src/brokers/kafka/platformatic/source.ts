@@ -1,9 +1,10 @@
-import { Consumer, type ConsumerOptions, type GroupOptions } from '@platformatic/kafka';
+import { Consumer, type ConsumerOptions, type GroupOptions, type GroupPartitionsAssigner } from '@platformatic/kafka';
 import type { Receiver, Source, Subscription } from '../../../core/source.js';
 import { farewell } from '../../shared/farewell.js';
+import { assignPartitions } from '../assigner.js';
 import { Assignment } from '../assignment.js';
 import { whenCoordinatorIsReady } from '../joining.js';
-import { type Group, sourceName } from '../record.js';
+import { type Group, identityOf } from '../record.js';
 import { type ClientOptions, explained, refusalOf, withDefaults } from './client.js';
 import { Fetcher, type FetchLimits } from './fetcher.js';
 
@@ -13,19 +14,29 @@ export type KafkaSourceOptions = ClientOptions & Omit<GroupOptions, 'groupProtoc
 /** How long a dead member's partitions lie idle. */
 const SESSION_MS = 20_000;
 
+const bySubscription: GroupPartitionsAssigner = (_, members, __, metadata) => {
+  const all = Array.from(members, ([id, { topics = [] }]) => ({ id, topics }));
+  const shares = assignPartitions(all, (topic) => metadata.topics.get(topic)?.partitionsCount ?? 0);
+  return Array.from(shares, ([memberId, share]) => ({
+    memberId,
+    assignments: new Map(Array.from(share, ([topic, partitions]) => [topic, { topic, partitions }])),
+  }));
+};
+
 export function kafkaSource(options: KafkaSourceOptions): Source {
-  const name = sourceName(options);
+  const identity = identityOf(options);
   const { topics, ...given } = withDefaults(options);
   const { sessionTimeout = SESSION_MS } = given;
   // Joining lasts until the session of a dead member, such as this process before its restart, has run out.
   const settings = {
     requestTimeout: sessionTimeout + 15_000,
+    partitionAssigner: bySubscription,
     ...given,
     sessionTimeout,
     groupProtocol: 'classic' as const,
   };
   return {
-    name,
+    ...identity,
     subscribe: (receiver) => whenCoordinatorIsReady(() => subscribe(settings, topics, receiver), refusalOf),
   };
 }
@@ -58,6 +69,7 @@ async function subscribe(
   }
 
   try {
+    await fetcher.checkBroker();
     await consumer.metadata({ topics: [...topics] });
     consumer.topics.trackAll(...topics);
     await consumer.joinGroup({});
