@@ -67,9 +67,14 @@ function over<Client>(knex: Knex, store: Store<Client>): Store<Knex.Transaction>
     },
     async reach(tx, use) {
       if (!tx.isTransaction) throw notInTransaction();
-      const client: Client = await tx.client.acquireConnection();
-      if (tx.isCompleted()) throw transactionEnded();
-      return use(client);
+      const call = tx.client.acquireConnection().then((client: Client) => {
+        if (tx.isCompleted()) throw transactionEnded();
+        return use(client);
+      });
+      // SQLite refuses a COMMIT that comes too soon, and Knex would put the connection back with its transaction open.
+      const { commit } = tx;
+      tx.commit = ((value: unknown) => Promise.allSettled([call]).then(() => commit(value))) as typeof commit;
+      return call;
     },
   });
 }

@@ -6,7 +6,7 @@ import { type MariadbPool, mariadbPool, storeOnMariadb } from './drivers/mysql/m
 import { type PgOptions, pgPool, storeOnPg } from './drivers/pg/store.js';
 import type { ClientPool } from './drivers/pooled.js';
 import { presented, unsupported } from './orms/presented.js';
-import { type AdapterFactory, LENDING_LEVEL, type Link, linkOf, probeSql } from './orms/prisma-adapter.js';
+import { type AdapterFactory, lending, linkOf, probeSql, probes } from './orms/prisma-adapter.js';
 import { notInTransaction, transactionEnded } from './transactional/faults.js';
 
 export { prismaAdapter } from './orms/prisma-adapter.js';
@@ -62,7 +62,6 @@ export function prismaStore<Client extends PrismaClient>(
   if (adapter.adapterName === '@prisma/adapter-pg')
     return over(
       prisma,
-      link,
       storeOnPg(
         lazily((pool: Pool) => pgPool(pool)),
         options,
@@ -71,7 +70,6 @@ export function prismaStore<Client extends PrismaClient>(
   if (adapter.adapterName === '@prisma/adapter-mariadb')
     return over(
       prisma,
-      link,
       storeOnMariadb(
         lazily((pool: MariadbPool) => mariadbPool(pool, capacity)),
         options,
@@ -83,37 +81,25 @@ export function prismaStore<Client extends PrismaClient>(
   );
 }
 
-/** One start at a time, since the adapter cannot tell which of several it is serving. */
-const starts = new WeakMap<Link, Promise<unknown>>();
 let lastProbe = 0;
 
 function over<Client extends PrismaClient, Raw extends object>(
   prisma: Client,
-  link: Link,
   store: Store<Raw>,
 ): Store<PrismaTransaction<Client>> {
   return presented(store, {
     async lend(client, use): Promise<never> {
-      const before = starts.get(link);
-      let started = (): void => {};
-      starts.set(
-        link,
-        new Promise<void>((resolve) => {
-          started = resolve;
-        }),
-      );
-      await before;
-      link.takeLent = () => {
-        started();
-        return client;
-      };
+      const offer = { client: client as object | undefined };
+      async function work(tx: never): Promise<unknown> {
+        // The handler's writes would commit apart from their record.
+        if (offer.client) throw new OncewardError('INVALID_OPTION', NOT_WRAPPED);
+        return use(tx);
+      }
       try {
-        const settings = { isolationLevel: LENDING_LEVEL, timeout: NEVER_MS, maxWait: NEVER_MS };
-        return (await prisma.$transaction((async (tx: never) => use(tx)) as never, settings as never)) as never;
+        const settings = { timeout: NEVER_MS, maxWait: NEVER_MS };
+        return (await lending.run(offer, () => prisma.$transaction(work as never, settings as never))) as never;
       } catch (error) {
         throw withDriverCause(error);
-      } finally {
-        started();
       }
     },
     async reach(tx, use): Promise<never> {
@@ -121,7 +107,7 @@ function over<Client extends PrismaClient, Raw extends object>(
       if (!execute || $connect) throw notInTransaction();
       const sql = probeSql(++lastProbe);
       let call: Promise<never> | undefined;
-      link.probes.set(sql, (client) => {
+      probes.set(sql, (client) => {
         call = use(client as Raw) as Promise<never>;
         call.catch(() => {});
       });
@@ -130,7 +116,7 @@ function over<Client extends PrismaClient, Raw extends object>(
       } catch (error) {
         if (!call) throw codeOf(error) === 'P2028' ? transactionEnded() : error;
       } finally {
-        link.probes.delete(sql);
+        probes.delete(sql);
       }
       return call ?? Promise.reject(notInTransaction());
     },

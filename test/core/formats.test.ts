@@ -52,7 +52,7 @@ test('a parked message is stored as documented', async () => {
   await once.consume(box, op, { name: 'q', retry: { attempts: 1 } });
   await box.send('{"id":"a"}', { id: 'm', headers: { b: '2', a: '1' }, timestamp: new Date(1000) });
   const [row] = await outside('select * from onceward_parked');
-  const described = '["m",null,"1970-01-01T00:00:01.000Z",[["a","1"],["b","2"]]]';
+  const described = '["m",null,"1970-01-01T00:00:01.000Z",[["a","1"],["b","2"]],null,null]';
   expect({ ...row, envelope: JSON.parse(row.envelope), detail: JSON.parse(row.detail) }).toMatchObject({
     digest: sha(`4:shop1:q${described.length}:${described}{"id":"a"}`),
     lane: sha('4:shop1:q5:order4:acct'),

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { controlsTransaction } from '../../src/stores/sql/transaction-control.js';
+import { controlsTransaction } from '../../src/stores/transactional/transaction-control.js';
 
 test.each([
   'COMMIT',

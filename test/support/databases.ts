@@ -47,14 +47,20 @@ export function storeHarness(engine, library, { pool, ...where } = {}) {
         ? await Promise.all(range(8).map(() => adapter.initialized(connected())))
         : [];
       const client = () => ready.pop() ?? connected();
+      let first: unknown;
+      function storesClient() {
+        const made = client();
+        first ??= made;
+        return made;
+      }
       return {
         ...database,
         address,
         sql: adapter.sql,
         rows: adapter.rows ? adapter.rows(database) : sqlRows(engine, adapter.sql, database.outside),
-        store: (options) => adapter.store(client(), options),
+        store: (options) => adapter.store(storesClient(), options),
         async begin() {
-          const transaction = await adapter.begin(client());
+          const transaction = await adapter.begin(adapter.joinsOwnPoolOnly ? first : client());
           onTestFinished(() => transaction.end('rollback').catch(() => {}));
           return transaction;
         },

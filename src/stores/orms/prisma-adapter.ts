@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { SAVEPOINT } from '../sql/fragments.js';
 
 // Prisma reaches its database through a driver adapter, and that is the one place where its connections can be had.
@@ -24,39 +25,40 @@ export interface AdapterFactory {
   connect(): Promise<unknown>;
 }
 
-/** Neither PostgreSQL nor MySQL has this level, so no transaction of the application's asks for it. */
-export const LENDING_LEVEL = 'Snapshot';
-
 export const probeSql = (id: number): string => `-- onceward ${id}`;
 
+/** A probe is a statement that never reaches the server. It is told the client beneath its transaction. */
+export const probes = new Map<string, (client: object) => void>();
+
+/** The client for the transaction that Prisma is about to start. The first start takes it, so a handler's own get none. */
+export const lending = new AsyncLocalStorage<{ client: object | undefined }>();
+
 /** What a wrapped adapter and its stores share. */
-export class Link {
+export interface Link {
   /** Set once Prisma has connected. */
-  adapter: Adapter | undefined;
-  /** The client for the transaction that Prisma is about to start at `LENDING_LEVEL`. */
-  takeLent: (() => object) | undefined;
-  /** A probe is a statement that never reaches the server. It is told the client beneath its transaction. */
-  readonly probes = new Map<string, (client: object) => void>();
+  adapter?: Adapter;
+}
 
-  attach(adapter: Adapter): Adapter {
-    this.adapter = adapter;
-    const start = adapter.startTransaction.bind(adapter);
-    adapter.startTransaction = async (level) =>
-      this.#probed(
-        level === 'SNAPSHOT' && this.takeLent ? lentTransaction(adapter, this.takeLent()) : await start(level),
-      );
-    return adapter;
-  }
+function attached(adapter: Adapter): Adapter {
+  const start = adapter.startTransaction.bind(adapter);
+  adapter.startTransaction = async (level) => {
+    const offer = lending.getStore();
+    if (!offer?.client) return probed(await start(level));
+    const { client } = offer;
+    offer.client = undefined;
+    return probed(lentTransaction(adapter, client));
+  };
+  return adapter;
+}
 
-  #probed(transaction: Queryable): Queryable {
-    const execute = transaction.executeRaw.bind(transaction);
-    transaction.executeRaw = async (query) => {
-      const probe = this.probes.get(query.sql);
-      probe?.(transaction.client);
-      return probe ? 0 : execute(query);
-    };
-    return transaction;
-  }
+function probed(transaction: Queryable): Queryable {
+  const execute = transaction.executeRaw.bind(transaction);
+  transaction.executeRaw = async (query) => {
+    const probe = probes.get(query.sql);
+    probe?.(transaction.client);
+    return probe ? 0 : execute(query);
+  };
+  return transaction;
 }
 
 /** It converts values and errors as the adapter does. Beginning and ending it is ours to do, not Prisma's. */
@@ -81,9 +83,12 @@ export const linkOf = (factory: AdapterFactory): Link | undefined => links.get(f
 /** Prepares a driver adapter for `prismaStore`. Give what it returns to `new PrismaClient({ adapter })`. */
 export function prismaAdapter<Factory extends AdapterFactory>(factory: Factory): Factory {
   if (links.has(factory)) return factory;
-  const link = new Link();
+  const link: Link = {};
   const connect = factory.connect.bind(factory);
-  factory.connect = async () => link.attach((await connect()) as Adapter);
+  factory.connect = async () => {
+    link.adapter = attached((await connect()) as Adapter);
+    return link.adapter;
+  };
   links.set(factory, link);
   return factory;
 }

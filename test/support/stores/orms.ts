@@ -1,3 +1,4 @@
+import { OncewardError } from 'onceward';
 import { inCallback, numbered } from './libraries.js';
 
 // The ORMs, as test/support/stores/libraries.ts describes a library.
@@ -6,6 +7,12 @@ const rowsOf = (result) => (Array.isArray(result) ? result : []);
 
 /** Tests look for what the driver has thrown, which some ORMs wrap. */
 const unwrapped = (error) => Promise.reject(error.driverError ?? error.cause ?? error);
+
+/** Prisma wraps our refusals and keeps their code. It refuses a transaction that it knows has ended by itself, as P2028. */
+function fromPrisma(error) {
+  const code = error.code === 'P2028' ? 'TRANSACTION_ENDED' : error.code;
+  throw /^TRANSACTION_/.test(code) ? new OncewardError(code, error.message) : error;
+}
 
 async function poolsOf(engine) {
   if (engine === 'postgres') {
@@ -79,6 +86,7 @@ export const ORMS = {
           close: closing(pool),
         };
       },
+      joinsOwnPoolOnly: true,
       store: ({ db, pool }, options) => kyselyStore(db, pool, options),
       sql: async (tx, text, parameters = []) =>
         (await tx.executeQuery(kysely.CompiledQuery.raw(engine === 'postgres' ? numbered(text) : text, parameters)))
@@ -144,7 +152,7 @@ export const ORMS = {
       store: ({ db, adapter }, options) => prismaStore(db, adapter, options),
       async sql(tx, text, parameters = []) {
         const method = /^select/.test(text) ? '$queryRawUnsafe' : '$executeRawUnsafe';
-        return rowsOf(await tx[method](isPostgres ? numbered(text) : text, ...parameters));
+        return rowsOf(await tx[method](isPostgres ? numbered(text) : text, ...parameters).catch(fromPrisma));
       },
       begin: ({ db }) => inCallback((work) => db.$transaction(work, { timeout: 60_000, maxWait: 60_000 })),
       roots: ({ db }) => [db],

@@ -33,7 +33,7 @@ export function sqlRows(engine, sql, outside = undefined) {
     );
   return {
     async create(table, columns, uniqueIndexes = {}) {
-      const typeOf = (type) => (table === 'ledger' && type === 'text' ? 'text' : (types[type] ?? type));
+      const typeOf = (type) => (table === 'ledger' && type === 'text' ? 'text not null' : (types[type] ?? type));
       await outside(
         `create table ${q(table)} (${Object.entries(columns).map(([name, type]) => `${q(name)} ${typeOf(type)}`)})`,
       );

@@ -66,8 +66,9 @@ export function sqliteDialect(options: TableOptions): Dialect {
          from sqlite_schema, pragma_index_info(sqlite_schema.name) info where type = 'index' and sqlite_schema.name = ?`,
         [index],
       );
-      return [`index '${index}'`, columns?.list].some(
-        (named) => messageOf(violation) === `UNIQUE constraint failed: ${named}`,
+      // Knex puts the statement in front.
+      return [`index '${index}'`, columns?.list].some((named) =>
+        messageOf(violation).endsWith(`UNIQUE constraint failed: ${named}`),
       );
     },
 

@@ -72,6 +72,8 @@ export class MysqlConnection<Client> implements SqlConnection<Client>, MysqlDb, 
 
   async query(sql: string, parameters: readonly Parameter[] = []): Promise<Row[]> {
     const result = await this.#send(inlined(sql, parameters));
+    // With autocommit off, this read has begun a transaction, whose snapshot would be too old for the next handler.
+    if (this.#isOurs && !this.inTransaction) await this.#send('rollback');
     return Array.isArray(result) ? result : [];
   }
 
