@@ -1,12 +1,13 @@
 import type { Source } from 'onceward';
 import type { Stop } from './brokers/broker.js';
 import type { Framework } from './http/frameworks.js';
+import type { LibraryName } from './libraries/library.js';
 import type { Message, Workload } from './workload.js';
 
 export const POOL_SIZE = 10;
 
 export interface Setting {
-  /** A PostgreSQL or Redis URL, or the path of a SQLite file. */
+  /** A server's URL, or the path of a SQLite file. */
   database: string;
   workload: Workload;
   mode?: 'group' | 'batch';
@@ -20,7 +21,9 @@ export interface Setting {
   style?: 'signal' | 'saga';
   /** Calls go over HTTP, to a route in this framework. */
   framework?: Framework | undefined;
-  /** What protects that route, if we do not. */
+  /** The driver or ORM, where it is not pg. */
+  library?: LibraryName | undefined;
+  /** What protects that route or call, if we do not. */
   rival?: 'hand' | 'nodeIdempotency';
 }
 
@@ -44,6 +47,7 @@ interface Entry extends Pick<Setting, 'mode' | 'prepare' | 'guard' | 'client' | 
   module: string;
 }
 
+const LIBRARY = './contenders/library.js';
 const EXTERNAL = './contenders/onceward-external.js';
 
 export const CONTENDERS = {
@@ -94,6 +98,10 @@ export const CONTENDERS = {
   sqliteDefault: { label: 'onceward', module: './contenders/onceward-sqlite.js' },
   sqliteGroup: { label: 'onceward, group', module: './contenders/onceward-sqlite.js', mode: 'group' },
   sqliteBatch: { label: 'onceward, handleBatch', module: './contenders/onceward-sqlite.js', mode: 'batch' },
+  libraryHand: { label: 'Hand-written', module: LIBRARY, rival: 'hand' },
+  libraryDefault: { label: 'onceward', module: LIBRARY },
+  libraryGroup: { label: 'onceward, group', module: LIBRARY, mode: 'group' },
+  libraryBatch: { label: 'onceward, handleBatch', module: LIBRARY, mode: 'batch' },
   external: { label: 'onceward', module: EXTERNAL },
   externalIoredis: { label: 'onceward, ioredis', module: EXTERNAL, client: 'ioredis' },
   externalCluster: { label: 'onceward, three nodes', module: EXTERNAL, client: 'cluster' },

@@ -24,11 +24,16 @@ export async function bookOne(db: Queryable, message: Message): Promise<typeof R
   return undefined;
 }
 
-export async function bookMany(db: Queryable, messages: Message[]): Promise<void> {
+export function totalsOf(messages: Message[]): Map<number, number> {
   const totals = new Map<number, number>();
   for (const message of messages) {
     for (const [account, change] of balanceChanges(message)) totals.set(account, (totals.get(account) ?? 0) + change);
   }
+  return totals;
+}
+
+export async function bookMany(db: Queryable, messages: Message[]): Promise<void> {
+  const totals = totalsOf(messages);
   // Without the last condition PostgreSQL may choose to read the whole table for each batch.
   await db.query(
     `update accounts set balance = balance + change from unnest($1::int[], $2::bigint[]) t (account, change)

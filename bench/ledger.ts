@@ -2,9 +2,11 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
+import { MongoClient } from 'mongodb';
 import { createOnce } from 'onceward';
 import { pgStore } from 'onceward/pg';
 import pg from 'pg';
+import { mysqlOnce } from '../test/servers/mysql.js';
 import { queryOnce } from '../test/servers/postgres.js';
 import { startCluster, startRedis } from '../test/servers/redis.js';
 import { balanceChanges, isRefused, type Message, messageStream, type Workload } from './workload.js';
@@ -12,9 +14,18 @@ import { balanceChanges, isRefused, type Message, messageStream, type Workload }
 /** The business tables for one measurement. */
 export interface Ledger {
   address: string;
-  query(sql: string): Promise<Record<string, unknown>[]>;
+  tally(): Promise<{ balances: number[]; entries: number }>;
   drop(): Promise<unknown>;
 }
+
+type Query = (sql: string) => Promise<Record<string, unknown>[]>;
+
+const tallyBy =
+  (query: Query): Ledger['tally'] =>
+  async () => ({
+    balances: (await query('select balance from accounts order by id')).map(({ balance }) => Number(balance)),
+    entries: Number((await query('select count(*) as entries from ledger'))[0]?.entries),
+  });
 
 const LARGE_RECORDS = 10_000_000;
 
@@ -31,14 +42,14 @@ const inDatabase = (serverUrl: string, name: string): string => serverUrl.replac
 
 export async function postgresLedger(serverUrl: string, workload: Workload, isLarge: boolean): Promise<Ledger> {
   const address = inDatabase(serverUrl, isLarge ? 'large' : 'bench');
-  const query: Ledger['query'] = (sql) => queryOnce(address, sql);
+  const query: Query = (sql) => queryOnce(address, sql);
   if (!isLarge) await queryOnce(serverUrl, 'create database bench');
   await query(tables(workload, workload.keyBytes ? 'text' : 'uuid'));
   // Nobody starts with another's dirty pages.
   await query('checkpoint');
   return {
     address,
-    query,
+    tally: tallyBy(query),
     drop: () =>
       isLarge ? query('drop table accounts, ledger, processed') : queryOnce(serverUrl, 'drop database bench'),
   };
@@ -50,20 +61,53 @@ export function sqliteLedger(workload: Workload): Ledger {
   new Sqlite(address).exec(tables(workload, 'text')).close();
   return {
     address,
-    async query(sql) {
+    tally: tallyBy(async (sql) => {
       const db = new Sqlite(address);
       const rows = db.prepare<[], Record<string, unknown>>(sql).all();
       db.close();
       return rows;
-    },
+    }),
     drop: async () => rmSync(folder, { recursive: true }),
+  };
+}
+
+export async function mysqlLedger(serverUrl: string, { accounts }: Workload): Promise<Ledger> {
+  await mysqlOnce(
+    serverUrl,
+    `create database bench; use bench;
+     create table accounts (id integer primary key, balance bigint not null);
+     create table ledger (message text not null, account integer not null, amount integer not null);
+     create table processed (id varbinary(36) primary key);
+     insert into accounts values ${Array.from({ length: accounts }, (_, id) => `(${id}, 0)`)}`,
+  );
+  const address = `${serverUrl}/bench`;
+  return {
+    address,
+    tally: tallyBy((sql) => mysqlOnce(address, sql)),
+    drop: () => mysqlOnce(serverUrl, 'drop database bench'),
+  };
+}
+
+export async function mongoLedger(serverUrl: string, workload: Workload): Promise<Ledger> {
+  const address = `${serverUrl}/bench?directConnection=true`;
+  const db = new MongoClient(address).db();
+  const accounts = db.collection<{ _id: number; balance: number }>('accounts');
+  await accounts.insertMany(Array.from({ length: workload.accounts }, (_, _id) => ({ _id, balance: 0 })));
+  const [ledger] = await Promise.all([db.createCollection('ledger'), db.createCollection('processed')]);
+  return {
+    address,
+    tally: async () => ({
+      balances: (await accounts.find().sort('_id').toArray()).map(({ balance }) => balance),
+      entries: await ledger.countDocuments(),
+    }),
+    drop: () => db.dropDatabase().then(() => db.client.close()),
   };
 }
 
 /** A fresh server, with an append-only file that is synced each second. It has no tables. */
 export async function redisLedger(isCluster: boolean): Promise<Ledger> {
   const server = await (isCluster ? startCluster : startRedis)({ appendfsync: 'everysec' });
-  return { address: server.url, query: async () => [], drop: server.stop };
+  return { address: server.url, tally: async () => ({ balances: [], entries: 0 }), drop: server.stop };
 }
 
 /** Ten million records with random ids, inserted in order of age; the older half has expired. Returns the bytes of each. */
@@ -110,12 +154,11 @@ export async function checkBalances(ledger: Ledger, workload: Workload, streams:
   const messages = distinctMessages(workload, streams);
   for (const [account, change] of messages.flatMap(balanceChanges))
     expected[account] = (expected[account] ?? 0) + change;
-  const balances = await ledger.query('select balance from accounts order by id');
-  const wrong = expected.filter((balance, account) => Number(balances[account]?.balance) !== balance).length;
-  const [rows] = await ledger.query('select count(*) as entries from ledger');
-  if (wrong > 0 || Number(rows?.entries) !== messages.length) {
+  const { balances, entries } = await ledger.tally();
+  const wrong = expected.filter((balance, account) => balances[account] !== balance).length;
+  if (wrong > 0 || entries !== messages.length) {
     throw new Error(
-      `${wrong} balances are wrong, and the ledger has ${rows?.entries} entries for ${messages.length} messages.`,
+      `${wrong} balances are wrong, and the ledger has ${entries} entries for ${messages.length} messages.`,
     );
   }
 }

@@ -1,7 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
+import { startMongo } from '../test/servers/mongodb.js';
+import { startMysql } from '../test/servers/mysql.js';
 import { queryOnce, startPostgres } from '../test/servers/postgres.js';
+import { generatePrismaClients } from '../test/servers/prisma.js';
 import { BROKERS } from './brokers/broker.js';
 import { CONTENDERS } from './contender.js';
 import { fillLargeDatabase } from './ledger.js';
@@ -44,6 +47,11 @@ const postgres = await startPostgres({ wal_level: 'logical' });
 const proxy = await startDelayProxy(postgres.url);
 let recordBytes: number | undefined;
 
+async function startStore({ store }: Scenario): Promise<{ url: string; stop(): unknown } | undefined> {
+  if (store === 'mysql' || store === 'mariadb') return startMysql(store);
+  return store === 'mongodb' ? startMongo() : undefined;
+}
+
 async function run(scenario: Scenario): Promise<Table> {
   const entrants = (scenario.entrants ?? []).filter(
     ({ contender }) => flags.only?.split(',').includes(contender) ?? true,
@@ -56,7 +64,14 @@ async function run(scenario: Scenario): Promise<Table> {
   const needsBroker =
     entrants.some(({ backlog }) => backlog) || relays.some(({ drainer }) => DRAINERS[drainer].usesRabbit);
   const broker = needsBroker ? await BROKERS[scenario.broker ?? 'rabbitmq']() : undefined;
-  const servers = { postgresUrl: postgres.url, brokerUrl: broker?.url ?? '', delayedPort: proxy.port };
+  const store = await startStore(scenario);
+  if (scenario.library === 'prisma') generatePrismaClients();
+  const servers = {
+    postgresUrl: postgres.url,
+    storeUrl: store?.url ?? '',
+    brokerUrl: broker?.url ?? '',
+    delayedPort: proxy.port,
+  };
   const turns = [
     ...entrants.map((entrant) => ({
       label: CONTENDERS[entrant.contender].label + (entrant.isLarge ? ', full table' : ''),
@@ -74,7 +89,7 @@ async function run(scenario: Scenario): Promise<Table> {
       for (const [index, { take }] of turns.entries()) table.lines[index]?.rounds.push(await take());
     }
   } finally {
-    await broker?.stop();
+    await Promise.all([broker?.stop(), store?.stop()]);
   }
   return table;
 }

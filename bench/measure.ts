@@ -1,6 +1,15 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { checkBalances, checkCharges, type Ledger, postgresLedger, redisLedger, sqliteLedger } from './ledger.js';
+import {
+  checkBalances,
+  checkCharges,
+  type Ledger,
+  mongoLedger,
+  mysqlLedger,
+  postgresLedger,
+  redisLedger,
+  sqliteLedger,
+} from './ledger.js';
 import type { Measurement } from './measurement.js';
 import type { RelayAssignment, RelayEntrant } from './relays/drainer.js';
 import type { Assignment } from './runner.js';
@@ -9,6 +18,8 @@ import { LEDGER } from './workload.js';
 
 export interface Servers {
   postgresUrl: string;
+  /** The server of a scenario on MySQL, MariaDB or MongoDB. */
+  storeUrl: string;
   brokerUrl: string;
   delayedPort: number;
 }
@@ -46,7 +57,7 @@ export async function measure(
   const runners = seeds.map((seed) => {
     const assignment: Assignment = {
       contender: entrant.contender,
-      setting: { database, workload, framework: scenario.framework },
+      setting: { database, workload, framework: scenario.framework, library: scenario.library },
       seed,
       inFlight,
       warmUpMs: WARM_UP_MS,
@@ -84,6 +95,8 @@ async function openLedger(
 ): Promise<Ledger> {
   if (scenario.store === 'redis') return redisLedger(contender === 'externalCluster');
   const workload = workloadOf(scenario);
+  if (scenario.library === 'mysql2') return mysqlLedger(servers.storeUrl, workload);
+  if (scenario.library === 'mongodb') return mongoLedger(servers.storeUrl, workload);
   return scenario.store === 'sqlite' ? sqliteLedger(workload) : postgresLedger(servers.postgresUrl, workload, isLarge);
 }
 

@@ -1,6 +1,7 @@
 import type { BrokerName } from './brokers/broker.js';
 import type { ContenderName } from './contender.js';
 import { FRAMEWORKS, type Framework } from './http/frameworks.js';
+import { type LibraryName, ON_POSTGRES as POSTGRES_LIBRARIES } from './libraries/library.js';
 import type { RelayEntrant } from './relays/drainer.js';
 import { LEDGER, type Workload } from './workload.js';
 
@@ -25,7 +26,8 @@ export interface Scenario {
   partitions?: number;
   isDelayed?: boolean;
   /** Default: PostgreSQL. */
-  store?: 'sqlite' | 'redis';
+  store?: 'sqlite' | 'redis' | 'mysql' | 'mariadb' | 'mongodb';
+  library?: LibraryName;
   /** The effect is a call to a provider, not a write to the ledger. */
   isExternal?: boolean;
   framework?: Framework;
@@ -57,6 +59,12 @@ const from = (title: string, broker: BrokerName, count = 30_000): Scenario => ({
   title: `From ${title}`,
   broker,
   entrants: backlogs([...OURS, ...of('idle')], count),
+});
+
+const through = (title: string, library: LibraryName): Scenario => ({
+  title,
+  library,
+  entrants: of('libraryHand', 'libraryDefault', 'libraryGroup', 'libraryBatch'),
 });
 
 const ATOMIC_ROUTES = of('handRoute', 'route');
@@ -97,6 +105,10 @@ export const SCENARIOS: Record<string, Scenario> = {
   lone: { title: 'One call at a time', entrants: [...OURS, ...of('handSet')], inFlight: 1 },
   sqlite: { title: 'SQLite', entrants: SQLITE, store: 'sqlite' },
   'sqlite-lone': { title: 'SQLite, one call at a time', entrants: SQLITE, store: 'sqlite', inFlight: 1 },
+  mysql: { ...through('MySQL', 'mysql2'), store: 'mysql' },
+  mariadb: { ...through('MariaDB', 'mysql2'), store: 'mariadb' },
+  mongodb: { ...through('MongoDB', 'mongodb'), store: 'mongodb' },
+  ...Object.fromEntries(POSTGRES_LIBRARIES.map((name) => [name, through(`PostgreSQL through ${name}`, name)])),
   payloads: { title: '100 KB payloads', entrants: OURS, workload: { payloadBytes: 100_000 } },
   keys: { title: '1,000-byte keys', entrants: OURS, workload: { keyBytes: 1000 } },
   duplicates: { title: 'All duplicates', entrants: OURS, workload: { repeats: 1 } },

@@ -36,6 +36,7 @@ export function emitSuite(harness, mode) {
   test('a message is sent if, and only if, its handler’s transaction commits, and not again on a replay', async () => {
     const { define, once, sink, sent, drained } = await start(harness, mode);
     const op = define({
+      orderBy: () => 'one lane',
       handle(m, { emit }) {
         const id = emit('debited', m, { orderBy: 'one stream' });
         m.id = 'edited after the emit';

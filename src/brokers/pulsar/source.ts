@@ -30,7 +30,7 @@ export function pulsarSource<Client extends PulsarClient>({ client, ...config }:
   return {
     // Without the topics, or changing those would leave the parked messages to nobody.
     name: `pulsar:${checkedName('subscription', subscription as string)}`,
-    origin: String(from),
+    origin: String([from].flat().toSorted()),
     async subscribe(receiver) {
       const atOnce = Math.min(MOST_AT_ONCE, Math.ceil(receiver.prefetch / 4));
       const consumer = await client.subscribe({
