@@ -8,7 +8,7 @@ import { notInTransaction } from './transactional/faults.js';
 export type DrizzleStoreOptions = PgOptions;
 
 interface Drizzle {
-  transaction(work: (tx: never) => Promise<unknown>): unknown;
+  transaction(work: (tx: unknown) => Promise<unknown>): unknown;
 }
 
 /** What `db.transaction` hands over, with the application's schema. */
