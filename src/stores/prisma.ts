@@ -6,7 +6,7 @@ import { type MariadbPool, mariadbPool, storeOnMariadb } from './drivers/mysql/m
 import { type PgOptions, pgPool, storeOnPg } from './drivers/pg/store.js';
 import type { ClientPool } from './drivers/pooled.js';
 import { presented, unsupported } from './orms/presented.js';
-import { type AdapterFactory, lending, linkOf, probeSql, probes } from './orms/prisma-adapter.js';
+import { type AdapterFactory, type Link, lending, linkOf, probeSql, probes } from './orms/prisma-adapter.js';
 import { notInTransaction, transactionEnded } from './transactional/faults.js';
 
 export { prismaAdapter } from './orms/prisma-adapter.js';
@@ -62,6 +62,7 @@ export function prismaStore<Client extends PrismaClient>(
   if (adapter.adapterName === '@prisma/adapter-pg')
     return over(
       prisma,
+      link,
       storeOnPg(
         lazily((pool: Pool) => pgPool(pool)),
         options,
@@ -70,6 +71,7 @@ export function prismaStore<Client extends PrismaClient>(
   if (adapter.adapterName === '@prisma/adapter-mariadb')
     return over(
       prisma,
+      link,
       storeOnMariadb(
         lazily((pool: MariadbPool) => mariadbPool(pool, capacity)),
         options,
@@ -85,11 +87,12 @@ let lastProbe = 0;
 
 function over<Client extends PrismaClient, Raw extends object>(
   prisma: Client,
+  link: Link,
   store: Store<Raw>,
 ): Store<PrismaTransaction<Client>> {
   return presented(store, {
     async lend(client, use): Promise<never> {
-      const offer = { client: client as object | undefined };
+      const offer = { link, client: client as object | undefined };
       async function work(tx: never): Promise<unknown> {
         // The handler's writes would commit apart from their record.
         if (offer.client) throw new OncewardError('INVALID_OPTION', NOT_WRAPPED);

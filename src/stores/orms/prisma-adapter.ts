@@ -30,8 +30,11 @@ export const probeSql = (id: number): string => `-- onceward ${id}`;
 /** A probe is a statement that never reaches the server. It is told the client beneath its transaction. */
 export const probes = new Map<string, (client: object) => void>();
 
-/** The client for the transaction that Prisma is about to start. The first start takes it, so a handler's own get none. */
-export const lending = new AsyncLocalStorage<{ client: object | undefined }>();
+/**
+ * The client for the transaction that Prisma is about to start. The first start takes it, so a handler's own get none.
+ * Only the adapter whose pool it is from may take it: another may be on another database.
+ */
+export const lending = new AsyncLocalStorage<{ readonly link: Link; client: object | undefined }>();
 
 /** What a wrapped adapter and its stores share. */
 export interface Link {
@@ -39,11 +42,11 @@ export interface Link {
   adapter?: Adapter;
 }
 
-function attached(adapter: Adapter): Adapter {
+function attached(adapter: Adapter, link: Link): Adapter {
   const start = adapter.startTransaction.bind(adapter);
   adapter.startTransaction = async (level) => {
     const offer = lending.getStore();
-    if (!offer?.client) return probed(await start(level));
+    if (offer?.link !== link || !offer.client) return probed(await start(level));
     const { client } = offer;
     offer.client = undefined;
     return probed(lentTransaction(adapter, client));
@@ -86,7 +89,7 @@ export function prismaAdapter<Factory extends AdapterFactory>(factory: Factory):
   const link: Link = {};
   const connect = factory.connect.bind(factory);
   factory.connect = async () => {
-    link.adapter = attached((await connect()) as Adapter);
+    link.adapter = attached((await connect()) as Adapter, link);
     return link.adapter;
   };
   links.set(factory, link);
