@@ -2,7 +2,7 @@ import type { Store } from '../core/store.js';
 import { clientBeneath, findMysql2Pool, mysql2Pool, storeOnMysql2 } from './drivers/mysql/mysql2.js';
 import { isPgPool, type PgOptions, pgPool, storeOnPg } from './drivers/pg/store.js';
 import { isPostgresJs, storeOnPostgresJs } from './drivers/postgres-js/store.js';
-import { presented, unsupported } from './orms/presented.js';
+import { presented, unsupported, unusedDepth } from './orms/presented.js';
 import { notInTransaction } from './transactional/faults.js';
 
 export type DrizzleStoreOptions = PgOptions;
@@ -43,7 +43,9 @@ export function drizzleStore<Db extends Drizzle>(
       async lend(client, use): Promise<never> {
         Transaction ??= await load();
         const lent = Object.assign(Object.create(session), { client: toDrizzle(client) });
-        return use(Reflect.construct(Transaction, [dialect, lent, session.schema, 0, session.mode])) as never;
+        return use(
+          Reflect.construct(Transaction, [dialect, lent, session.schema, unusedDepth(), session.mode]),
+        ) as never;
       },
       reach: (tx, use) =>
         tx.nestedIndex === undefined ? Promise.reject(notInTransaction()) : use(fromDrizzle(tx.session.client)),

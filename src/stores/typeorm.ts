@@ -3,7 +3,7 @@ import { OncewardError } from '../core/errors.js';
 import type { Store } from '../core/store.js';
 import { findMysql2Pool, mysql2Pool, storeOnMysql2 } from './drivers/mysql/mysql2.js';
 import { isPgPool, type PgOptions, pgPool, storeOnPg } from './drivers/pg/store.js';
-import { presented, unsupported } from './orms/presented.js';
+import { presented, unsupported, unusedDepth } from './orms/presented.js';
 import { notInTransaction } from './transactional/faults.js';
 
 export type TypeormStoreOptions = PgOptions;
@@ -26,7 +26,7 @@ export function typeormStore(
     presented(store, {
       lend(databaseConnection, use) {
         const runner = dataSource.createQueryRunner();
-        Object.assign(runner, { databaseConnection, isTransactionActive: true, transactionDepth: 1 });
+        Object.assign(runner, { databaseConnection, isTransactionActive: true, transactionDepth: unusedDepth() });
         return use(runner.manager);
       },
       async reach(tx, use) {

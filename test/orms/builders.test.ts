@@ -173,6 +173,25 @@ describe.each(PAIRS)('%s on %s', (orm, engine) => {
       await pay({ id: 2 });
       expect(await ids()).toEqual(['after', 'before', 'nested']);
     });
+
+    test('a handler’s nested transaction leaves the caller’s savepoint alone', async () => {
+      const { once, ids, db, insert, transaction } = await start();
+      const pay = once.atomic('pay', {
+        key,
+        handle: async (p, { tx }) => void (await transaction(tx, async (inner) => void (await insert(inner, p)))),
+      });
+      await transaction(db, async (outer) => {
+        await insert(outer, { id: 'kept', cents: 1 });
+        const undone = transaction(outer, async (tx) => {
+          await insert(tx, { id: 'undone', cents: 2 });
+          await pay({ id: 'a', cents: 3 }, { tx });
+          throw failure;
+        });
+        await expect(undone).rejects.toBe(failure);
+      });
+      expect(await ids()).toEqual(['kept']);
+      expect((await pay.attempt({ id: 'a', cents: 3 })).status).toBe('applied');
+    });
   }
 
   test('uniqueIndex recognises a violation of its own index, and no other', async () => {

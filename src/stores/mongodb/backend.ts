@@ -30,7 +30,9 @@ function faultOf(error: unknown): Fault | undefined {
   const failure = error as MongoError | undefined;
   if (typeof failure?.hasErrorLabel !== 'function') return undefined;
   const isUnreachable = /Network|ServerSelection|PoolCleared|NotConnected|TopologyClosed/.test(failure.name);
-  if (isUnreachable || failure.hasErrorLabel('UnknownTransactionCommitResult')) return 'lost';
+  // The driver leaves some of these unlabelled, though the primary has committed.
+  const isUnconfirmed = failure.name === 'MongoWriteConcernError';
+  if (isUnreachable || isUnconfirmed || failure.hasErrorLabel('UnknownTransactionCommitResult')) return 'lost';
   return (
     FAULTS[Number(failure.code)] ?? (failure.hasErrorLabel('TransientTransactionError') ? 'contention' : undefined)
   );

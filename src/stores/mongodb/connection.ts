@@ -1,12 +1,14 @@
-import type { ClientSession } from 'mongodb';
+import type { ClientSession, MongoError } from 'mongodb';
 import { override, refuseOwnership, type Send } from '../drivers/lending.js';
 import { type Connection, GUARD, type Guard, type Witness } from '../transactional/driver.js';
 import { misuse, notInTransaction, transactionAborted, transactionEnded } from '../transactional/faults.js';
 import type { Sessions } from './sessions.js';
 
-/** The driver reads one of these at each step of an operation. */
-const READ_TO_OPERATE: readonly unknown[] = ['hasEnded', 'transaction', 'serverSession', 'id'];
+/** The driver reads these for each command that it sends. Mongoose reads others merely to change a document. */
+const READ_TO_OPERATE: readonly unknown[] = ['serverSession', 'id'];
 const CONTROLS: readonly unknown[] = ['startTransaction', 'commitTransaction', 'abortTransaction', 'withTransaction'];
+/** Mongoose copies options with `valueOf`, which must not give it the unguarded session. */
+const UNBOUND: readonly unknown[] = ['constructor', 'valueOf'];
 
 function refuseControl(): never {
   throw misuse('A handler cannot begin or end its transaction. Return to commit, and throw to roll back.');
@@ -71,9 +73,11 @@ export class MongoConnection implements Connection<ClientSession> {
         if (property === GUARD) return guard;
         if (CONTROLS.includes(property)) return refuseControl;
         if (property === 'endSession') return refuseOwnership;
+        // Mongoose asks at each change to a document. After a yes it would drop the session, and save without one.
+        if (property === 'hasEnded') return false;
         if (READ_TO_OPERATE.includes(property)) guard.admit();
         const member: unknown = Reflect.get(target, property);
-        return typeof member === 'function' && property !== 'constructor' ? member.bind(target) : member;
+        return typeof member === 'function' && !UNBOUND.includes(property) ? member.bind(target) : member;
       },
     });
   }
@@ -111,7 +115,11 @@ function reserve(session: ClientSession): () => void {
       restore();
       if (!failure || end === abort) return end(...args);
       await abort();
-      throw transactionAborted(failure.cause);
+      // `withTransaction` asks every error of a commit, and starts again after a conflict.
+      const hasErrorLabel = (label: string): boolean =>
+        label === 'TransientTransactionError' &&
+        (failure.cause as Partial<MongoError> | undefined)?.hasErrorLabel?.(label) === true;
+      throw Object.assign(transactionAborted(failure.cause), { hasErrorLabel });
     };
   restores.push(
     override(session, 'commitTransaction', ending(commit)),

@@ -54,3 +54,14 @@ export const unsupported = (library: string, supported: string): OncewardError =
     'INVALID_OPTION',
     `This ${library} cannot share a transaction with onceward. It needs ${supported}.`,
   );
+
+let lastDepth = 0;
+
+/**
+ * The nesting depth that a lent transaction starts at. ORMs name savepoints after it, and on MySQL a second savepoint
+ * of one name replaces the first, which may be the caller's.
+ */
+export function unusedDepth(): number {
+  lastDepth += 1000;
+  return lastDepth;
+}

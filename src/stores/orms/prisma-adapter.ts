@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { SAVEPOINT } from '../sql/fragments.js';
+import { unusedDepth } from './presented.js';
 
 // Prisma reaches its database through a driver adapter, and that is the one place where its connections can be had.
 
@@ -66,8 +67,9 @@ function probed(transaction: Queryable): Queryable {
 
 /** It converts values and errors as the adapter does. Beginning and ending it is ours to do, not Prisma's. */
 function lentTransaction(adapter: Adapter, client: object): Queryable {
+  const depth = unusedDepth();
   const run = (sqlFor: (name: string) => string) => (name: string) =>
-    (client as { query(sql: string): Promise<unknown> }).query(sqlFor(name));
+    (client as { query(sql: string): Promise<unknown> }).query(sqlFor(`${name}_${depth}`));
   return Object.assign(Object.create(adapter), {
     client,
     options: { usePhantomQuery: true },

@@ -18,8 +18,9 @@ export interface MysqlDb extends Queryable {
   readonly namedLocks: string[];
 }
 
+/** Without the `+ 0`, MariaDB would save autocommit as 'ON', which is restored as 0. */
 const saving = (variable: string, value: number): string =>
-  `@onceward_${variable} = coalesce(@onceward_${variable}, @@session.${variable}), session ${variable} = ${value}`;
+  `@onceward_${variable} = coalesce(@onceward_${variable}, @@session.${variable} + 0), session ${variable} = ${value}`;
 
 const restoring = (variable: string): string =>
   `session ${variable} = cast(@onceward_${variable} as unsigned), @onceward_${variable} = null`;

@@ -2,8 +2,9 @@ import { Fifo } from '../../../core/fifo.js';
 import { inlined } from '../../dialects/mysql/literals.js';
 import { type MysqlDb, restore, type Settings } from '../../dialects/mysql/session.js';
 import type { Parameter, SqlConnection } from '../../sql/connection.js';
+import { SAVEPOINT } from '../../sql/fragments.js';
 import type { Guard, Witness } from '../../transactional/driver.js';
-import { misuse, transactionEnded } from '../../transactional/faults.js';
+import { misuse, transactionAborted, transactionEnded } from '../../transactional/faults.js';
 import type { Row } from '../../transactional/tables.js';
 import { commitsImplicitly } from '../../transactional/transaction-control.js';
 import type { GiveBack } from '../pooled.js';
@@ -34,10 +35,17 @@ export interface Lane {
 
 const IN_TRANSACTION = 1;
 const AUTOCOMMIT = 2;
+/** A stored procedure, or a statement prepared in SQL, can end the transaction. Functions and triggers cannot. */
+const RUNS_UNSEEN_SQL = /\b(?:call|execute)\b/i;
+const WITNESS = 'onceward_witness';
 
 export function admit(guard: Guard, statement: string): void {
   // MySQL's strings have escapes and its comments may start with #, which the guard's own reading does not expect.
-  const sql = statement.replace(/\\./gs, '__').replace(/^\s*#.*$/gm, '');
+  // What stands in /*! */, or in MariaDB's /*M! */, is executed.
+  const sql = statement
+    .replace(/\\./gs, '__')
+    .replace(/^\s*#.*$/gm, '')
+    .replace(/\/\*M?!\d*/g, ' ');
   guard.admit(sql);
   if (commitsImplicitly(sql))
     throw misuse('MySQL would commit before this statement, so a handler cannot run it. DDL belongs in a migration.');
@@ -61,6 +69,8 @@ export class MysqlConnection<Client> implements SqlConnection<Client>, MysqlDb, 
   readonly #unlisten: () => void;
   readonly #waiting = new Fifo<() => void>();
   #isReleased = false;
+  /** The error of a handler's statement that took the transaction with it. */
+  #abortedBy: unknown;
 
   /** Without `giveBack` the client is the caller's own. */
   constructor(wire: Wire<Client>, giveBack?: GiveBack) {
@@ -94,6 +104,7 @@ export class MysqlConnection<Client> implements SqlConnection<Client>, MysqlDb, 
   async rollBack(): Promise<void> {
     this.inTransaction = false;
     await this.#send('rollback');
+    this.#abortedBy = undefined;
     await this.#freeNames();
   }
 
@@ -108,20 +119,47 @@ export class MysqlConnection<Client> implements SqlConnection<Client>, MysqlDb, 
   }
 
   pass<T>(guard: Guard, sql: string, send: () => Promise<T>, statusOf: (result: T) => number | undefined): Promise<T> {
+    this.#refuseIfAborted();
     admit(guard, sql);
     const { witness } = this;
     return this.#inTurn(async () => {
+      this.#refuseIfAborted();
       if (!this.inTransaction) throw transactionEnded();
+      const isOpaque = RUNS_UNSEEN_SQL.test(sql);
       try {
+        if (isOpaque) await this.#wire.send(SAVEPOINT.set(WITNESS));
         const result = await send();
-        // A stored procedure can commit unseen. Nothing can undo that, but it must not pass for our commit.
-        if (((statusOf(result) ?? IN_TRANSACTION) & IN_TRANSACTION) === 0) witness?.committed();
+        // Nothing can undo a procedure's commit, but it must not pass for ours.
+        const isOpen = isOpaque
+          ? await this.#hasSurvived()
+          : ((statusOf(result) ?? IN_TRANSACTION) & IN_TRANSACTION) !== 0;
+        if (!isOpen) witness?.committed();
         return result;
       } catch (error) {
+        if (isOpaque) await this.#hasSurvived();
         witness?.statementFailed(error);
-        return this.#failed(error);
+        return await this.#failed(error).finally(() => {
+          if (!this.inTransaction) this.#abortedBy = error;
+        });
       }
     });
+  }
+
+  /** The server's status would not tell: with autocommit off, the next statement has begun another transaction. */
+  async #hasSurvived(): Promise<boolean> {
+    try {
+      await this.#wire.send(SAVEPOINT.release(WITNESS));
+      return true;
+    } catch {
+      this.inTransaction = false;
+      await this.#wire.send('rollback').catch(() => {});
+      return false;
+    }
+  }
+
+  /** Unlike a late query's TRANSACTION_ENDED, this lets a deadlock that the handler has swallowed be retried. */
+  #refuseIfAborted(): void {
+    if (this.#abortedBy && !this.inTransaction && !this.#isReleased) throw transactionAborted(this.#abortedBy);
   }
 
   #send(sql: string): Promise<Row[] | Done> {

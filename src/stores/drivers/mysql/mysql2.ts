@@ -76,8 +76,9 @@ const ask = (send: Send, args: unknown[]): Promise<Reply> =>
     );
   });
 
-const statusOf = ([result]: Reply): number | undefined =>
-  ((Array.isArray(result) ? result.at(-1) : result) as { serverStatus?: number } | undefined)?.serverStatus;
+/** A reply with fields is rows, whose columns may have any name. */
+const statusOf = ([result, fields]: Reply): number | undefined =>
+  fields ? undefined : ((Array.isArray(result) ? result.at(-1) : result) as { serverStatus?: number })?.serverStatus;
 
 function wireOf(client: Mysql2Client): Wire<Mysql2Client> {
   if (!client.stream || typeof client.execute !== 'function') throw notInTransaction();
@@ -122,8 +123,10 @@ function guardedClient(
 
   /** Its caller needs the emitter at once, so it cannot wait for its turn. */
   function stream(send: Send, args: unknown[], sql: string): unknown {
-    guard.admit();
-    if (!lane.isIdle) throw misuse('Await the query before this one. A stream cannot wait for its turn.');
+    if (!lane.isIdle) {
+      guard.admit();
+      throw misuse('Await the query before this one. A stream cannot wait for its turn.');
+    }
     let command: EventEmitter | undefined;
     const start = (): Promise<void> =>
       new Promise((resolve, reject) => {
