@@ -2,10 +2,11 @@ import { describe, expect, test } from 'vitest';
 import { setUp, storeHarness } from '../support/databases.js';
 import { coded } from '../support/waiting.js';
 
-describe.each(['mysql', 'mariadb'])('on %s', (engine) => {
+// The tests' MariaDB has no system tables, and so cannot keep a procedure.
+describe('on MySQL', () => {
   /** The handler books before and after it calls a procedure with this body. */
   async function start(body) {
-    const context = await setUp(storeHarness(engine, 'mysql2'));
+    const context = await setUp(storeHarness('mysql', 'mysql2'));
     const { define, outside, book, sql } = context;
     await outside(`create procedure work() begin ${body}; end`);
     async function handle(_, { tx }) {
@@ -39,7 +40,7 @@ describe.each(['mysql', 'mariadb'])('on %s', (engine) => {
   });
 
   test('a column is not taken for the server’s status', async () => {
-    const { define, sql } = await setUp(storeHarness(engine, 'mysql2'));
+    const { define, sql } = await setUp(storeHarness('mysql', 'mysql2'));
     const op = define({ handle: (_, { tx }) => sql(tx, "select 'up' as serverStatus") });
     expect(await op({ id: 'a' })).toEqual([{ serverStatus: 'up' }]);
   });
