@@ -7,7 +7,7 @@ export default defineConfig({
     testTimeout: 90_000,
     hookTimeout: 150_000,
     // Most tests wait for servers, leases and polls, so there can be more of them than cores.
-    maxWorkers: 6,
+    maxWorkers: 4,
     // Tests import the built package by its name, and Node loads it as it would for a user.
     server: { deps: { external: [/\/dist\//] } },
   },

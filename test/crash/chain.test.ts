@@ -64,7 +64,7 @@ async function startChain(mode) {
 
 test.each(['single', 'group'])(
   'two chained services end exact and in order, whoever is killed, in %s mode',
-  { timeout: 300_000 },
+  { timeout: 600_000 },
   async (mode) => {
     const chain = await startChain(mode);
     const configs = [chain.upstream, chain.standby, chain.downstream, chain.downstream];

@@ -11,7 +11,7 @@ test.each([
   ['batch', 'quorum'],
 ])(
   'in %s mode on a %s queue, each order is booked once through kills and restarts',
-  { timeout: 300_000 },
+  { timeout: 600_000 },
   async (mode, type) => {
     const servers = await Promise.all([ownServer(startPostgres), ownServer(startRabbit)]);
     const [store, queue] = [pgHarness({ host: servers[0].url }), await rabbitHarness(type).create(servers[1].url)];

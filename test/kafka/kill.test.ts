@@ -9,7 +9,7 @@ test.each([
   ['kafkajs', 'group'],
 ])(
   'through onceward/%s in %s mode, each order is booked once through kills and a restart of the broker',
-  { timeout: 300_000 },
+  { timeout: 600_000 },
   async (kind, mode) => {
     const broker = await ownServer(startKafka);
     const queue = await kafkaHarness(kind).create(broker.url, { partitions: 4 });

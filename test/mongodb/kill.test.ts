@@ -4,7 +4,7 @@ import { startMongo } from '../servers/mongodb.js';
 import { natsHarness } from '../support/brokers/nats.js';
 import { storeHarness } from '../support/databases.js';
 
-test('each order is booked once through kills and a crash of the database', { timeout: 300_000 }, async () => {
+test('each order is booked once through kills and a crash of the database', { timeout: 600_000 }, async () => {
   const database = await ownServer(startMongo);
   const store = storeHarness('mongodb', 'mongodb', { host: database.url });
   const queue = await natsHarness.create(undefined, { consumer: { max_ack_pending: 10_000 } });

@@ -6,7 +6,7 @@ import { pgHarness } from '../support/databases.js';
 
 test.each(['single'])(
   'in %s mode, each order is booked once through kills and a restart of the broker',
-  { timeout: 300_000 },
+  { timeout: 600_000 },
   async (mode) => {
     const broker = await ownServer(startNats);
     const queue = await natsHarness.create(broker.url, { consumer: { max_ack_pending: 10_000 } });

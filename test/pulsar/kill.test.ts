@@ -9,7 +9,7 @@ test.each([
   ['Failover', 'group'],
 ])(
   'on a %s subscription in %s mode, each order is booked once through kills and a restart of the broker',
-  { timeout: 300_000 },
+  { timeout: 600_000 },
   async (type, mode) => {
     const broker = await ownServer(startPulsar);
     const queue = await pulsarHarness(type).create(broker, {

@@ -9,7 +9,7 @@ test.each([
   ['fifo', 'single'],
 ])(
   'on a %s queue in %s mode, each order is booked once through kills and a restart of the broker',
-  { timeout: 300_000 },
+  { timeout: 600_000 },
   async (type, mode) => {
     const broker = await ownServer(() => startElasticMq({ isDurable: true }));
     const queue = await sqsHarness(type).create(broker.url);

@@ -3,7 +3,7 @@ import { sqlRows } from './stores/rows.js';
 
 /** For a process of its own: the store at a harness's `address`, and a way to write to its ledger if it has one. */
 export async function openStore(address) {
-  if (!address.library) {
+  if (!address.engine) {
     const [{ redisStore }, { redisClients }] = await Promise.all([
       import('onceward/redis'),
       import('./redis-clients.js'),
