@@ -267,7 +267,11 @@ export function brokerConformance(harness) {
 
   test('a message that the broker refuses stays in the outbox with the reason, and the others leave', async () => {
     const { queue, once, define, ledger } = await start();
-    const [refused, outcomes] = [events('refused'), events('outcome', ({ operation }) => operation === 'book')];
+    // The refusal may take its neighbours' confirmations with it, and they are then sent twice.
+    const [refused, outcomes] = [
+      events('refused'),
+      events('outcome', ({ operation, status }) => operation === 'book' && status === 'applied'),
+    ];
     await once.consume(queue.source(), define());
     for (const id of range(20)) {
       await once.publish(queue.topic, { id, padding: id === 7 ? 'x'.repeat(6e6) : '' }, { key: id });
