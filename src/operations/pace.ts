@@ -10,6 +10,7 @@ const SMALLEST_SHARE = 8;
 const RECOVERY = 0.1;
 const LEAST_PATIENCE_MS = 10;
 const MOST_PATIENCE_MS = 250;
+const MOST_SERIAL_MS = 5000;
 
 /** Decides how many keys share a transaction: enough to matter, spread over the pool, and fewer while groups fail. */
 export class Pace {
@@ -46,6 +47,11 @@ export class Pace {
   groupLimit(unanswered: number): number {
     const shares = this.#mode === 'group' && this.#lanes > 1 ? this.#lanes + 1 : this.#lanes;
     return Math.min(Math.floor(this.#limit), Math.max(SMALLEST_SHARE, Math.ceil(unanswered / shares)));
+  }
+
+  /** About how long so many transactions take one after another. */
+  serialMs(transactions: number): number {
+    return Math.min(MOST_SERIAL_MS, transactions * this.#usualMs);
   }
 
   committed(tookMs: number): void {

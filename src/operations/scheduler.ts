@@ -8,7 +8,8 @@ import type { Identified } from './identify.js';
 import { Pace } from './pace.js';
 import { type QueuedCall, Waitlist } from './waitlist.js';
 
-export const contentionPauseMs = (tries: number): number => backoffMs(tries, 4, 500);
+/** `crowdMs`: how long those who contend would take one after another. Coming back sooner only wastes their tries. */
+export const contentionPauseMs = (tries: number, crowdMs = 0): number => backoffMs(tries, 4, Math.max(500, crowdMs));
 
 /** Takes an atomic operation's calls to the store as their turns come, and answers each once its transaction has ended. */
 export class Scheduler implements Engine {
@@ -110,7 +111,7 @@ export class Scheduler implements Engine {
     let tries = 0;
     for (const call of attempt.calls) tries = Math.max(tries, ++call.contentions);
     if (tries < this.#store.mostContentions) {
-      setTimeout(() => this.#close(attempt), contentionPauseMs(tries));
+      setTimeout(() => this.#close(attempt), contentionPauseMs(tries, this.#pace.serialMs(this.#open)));
       return;
     }
     const error = new OncewardError(

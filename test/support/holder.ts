@@ -39,6 +39,9 @@ if (transact) {
   };
 }
 
+// Node loads `fetch` at its first use, which on a busy machine can outlast the short lease.
+await (await fetch(`${shop.providerUrl}/charge/nobody`)).json();
+
 process.on('disconnect', () => process.exit(1));
 const once = createOnce({ name: 'shop', store, logger: false, timeout: '1s' });
 const op = defineShop(once, { ...shop, book, at })[operation]();

@@ -1,5 +1,6 @@
 import { type Events, subscribe } from 'onceward';
-import { onTestFinished, vi } from 'vitest';
+import { setTimeout } from 'node:timers/promises';
+import { onTestFinished } from 'vitest';
 
 export function signal<T = void>() {
   let fire!: (value: T) => void;
@@ -19,9 +20,20 @@ export function meeting(count: number) {
   };
 }
 
-/** For state that only a server or another process knows. Resolves once `check` no longer throws. */
-export function eventually<T>(check: () => T | Promise<T>, timeout = 60_000): Promise<T> {
-  return vi.waitFor(check, { timeout, interval: 15 });
+/**
+ * For state that only a server or another process knows. Resolves once `check` no longer throws. It rests far longer
+ * than a check takes, or a costly one would starve what it is waiting for.
+ */
+export async function eventually<T>(check: () => T | Promise<T>, timeout = 60_000): Promise<T> {
+  for (const deadline = performance.now() + timeout; ; ) {
+    const startedAt = performance.now();
+    try {
+      return await check();
+    } catch (error) {
+      if (performance.now() > deadline) throw error;
+      await setTimeout(Math.min(500, 15 + 6 * (performance.now() - startedAt)));
+    }
+  }
 }
 
 /** Collects events until the test ends. `reach(n)` resolves when there are that many. */
