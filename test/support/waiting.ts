@@ -1,5 +1,5 @@
-import { type Events, subscribe } from 'onceward';
 import { setTimeout } from 'node:timers/promises';
+import { type Events, subscribe } from 'onceward';
 import { onTestFinished } from 'vitest';
 
 export function signal<T = void>() {

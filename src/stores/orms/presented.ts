@@ -10,13 +10,31 @@ export interface Presentation<Client, Tx, Joinable> {
   reach<T>(tx: Joinable, use: (client: Client) => Promise<T>): Promise<T>;
 }
 
+class Itself {
+  constructor(object: object) {
+    // biome-ignore lint/correctness/noConstructorReturn: a subclass then adds its private fields to `object`
+    return object;
+  }
+}
+
+/** Like a WeakMap, whose entries would outlive young collections and take their whole transaction along. */
+function hiddenField<Value>(): { get(object: object): Value | undefined; set(object: object, value: Value): void } {
+  return class Field extends Itself {
+    #value: Value | undefined;
+    static get = (object: object): Value | undefined => (#value in object ? object.#value : undefined);
+    static set(object: object, value: Value): void {
+      (#value in object ? object : new Field(object)).#value = value;
+    }
+  };
+}
+
 /** The same store, whose handlers get a library's own transaction. */
 export function presented<Client, Tx extends object, Joinable>(
   store: Store<Client>,
   presentation: Presentation<Client, Tx, Joinable>,
 ): Store<Tx, Joinable> {
   /** Those that we have lent are known at once, even when they have ended. */
-  const clients = new WeakMap<object, Client>();
+  const clients = hiddenField<Client>();
 
   const present = (transaction: Transaction<Client>): Transaction<Tx> => ({
     findings: transaction.findings,

@@ -1,5 +1,6 @@
 import type { Emitted } from '../../core/outbox.js';
 import type { Closing, Findings, Opening, StoredRecord } from '../../core/store.js';
+import { NO_FINDINGS } from './backend.js';
 import { headRecordIds } from './parking/lanes.js';
 import { readOwn } from './parking/positions.js';
 import { horizonOf, writeLockedRun } from './runs/answer.js';
@@ -13,6 +14,7 @@ export async function readFindings(
   opening: Opening,
   records: ReadonlyMap<string, StoredRecord>,
 ): Promise<Findings> {
+  if (opening.lanes.length + opening.entities.length === 0 && !opening.wantsHorizon) return { ...NO_FINDINGS, records };
   await tables.ensure(
     'positions',
     opening.entities.toSorted().map((id) => ({ id, value: null })),
@@ -32,14 +34,14 @@ export async function writeClosing(
   { unused, positions, run }: Closing,
   messages: readonly Emitted[],
 ): Promise<void> {
-  await tables.remove('records', { id: { among: unused } });
+  if (unused.length > 0) await tables.remove('records', { id: { among: unused } });
   const moved = positions.map(({ gate, value, first, fingerprint }) => ({
     id: gate.id,
     value,
     origin: first,
     fingerprint,
   }));
-  await tables.put('positions', moved);
+  if (moved.length > 0) await tables.put('positions', moved);
   if (messages.length > 0) await writeMessages(tables, messages);
   if (run) await writeLockedRun(tables, run);
 }

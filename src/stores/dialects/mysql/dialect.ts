@@ -116,11 +116,12 @@ export function mysqlDialect(options: ServerOptions): Dialect<MysqlDb> {
     async commit(db, closing, messages, savepoint) {
       const tables = tablesOf(db);
       // The rows are all there. The zeros only fill the columns that an insert must name.
-      await tables.put(
-        'records',
-        closing.results.map(({ id, result }) => ({ id, result, operation: 0, created_at: 0 })),
-        ['result'],
-      );
+      if (closing.results.length > 0)
+        await tables.put(
+          'records',
+          closing.results.map(({ id, result }) => ({ id, result, operation: 0, created_at: 0 })),
+          ['result'],
+        );
       await writeClosing(tables, closing, messages);
       await db.script(savepoint ? SAVEPOINT.release(savepoint) : 'commit');
       return undefined;

@@ -13,8 +13,8 @@ import { readReplies, runsSql } from './runs.js';
 import { claimSql, closingSql, forbidCommit } from './scripts.js';
 
 export interface PostgresDb extends Queryable {
-  /** Whether the driver shows a COMMIT that went through when a later statement of its script fails. */
-  readonly canChain: boolean;
+  /** Sends both scripts in one round trip. A COMMIT that ends the first is reported even if the second fails. */
+  chain(first: string, second: string): Promise<Row[]>;
   /** The caller's own connection, which the driver cannot keep from committing. */
   readonly isUnreserved?: boolean;
 }
@@ -111,10 +111,10 @@ export function postgresDialect(options: ServerOptions): Dialect<PostgresDb> {
     async commit(db, closing, messages, savepoint, next) {
       const end = savepoint ? (db.isUnreserved ? `close ${savepoint}; ` : '') + SAVEPOINT.release(savepoint) : 'commit';
       const sql = closingSql(name, closing, messages) + end;
-      const opening = db.canChain ? next() : undefined;
-      const rows = await db.script(
-        opening ? `${sql}; ${begin}${claimSql(name, opening, false, CHAINED_WAIT_MS)}` : sql,
-      );
+      const opening = next();
+      const rows = await (opening
+        ? db.chain(sql, begin + claimSql(name, opening, false, CHAINED_WAIT_MS))
+        : db.script(sql));
       return opening && findings(db, rows);
     },
 

@@ -6,7 +6,7 @@ import type { Queryable } from '../../sql/connection.js';
 import type { Dialect, Syntax } from '../../sql/dialect.js';
 import { SAVEPOINT, STANDARD_SYNTAX } from '../../sql/fragments.js';
 import { SqlTables } from '../../sql/tables.js';
-import { NO_FINDINGS, type TableOptions, tablePrefix } from '../../transactional/backend.js';
+import { type TableOptions, tablePrefix } from '../../transactional/backend.js';
 import { readFindings, writeClosing } from '../../transactional/closing.js';
 import type { Row } from '../../transactional/tables.js';
 import { sqliteMigrations } from './migrations.js';
@@ -84,7 +84,7 @@ export function sqliteDialect(options: TableOptions): Dialect {
     },
 
     async begin(db, opening, savepoint) {
-      const { operation, claims, lanes, entities, keepMs, waitMs, wantsHorizon } = opening;
+      const { operation, claims, keepMs, waitMs } = opening;
       if (savepoint) await db.query(SAVEPOINT.set(savepoint));
       else await whenUnlocked(waitMs, () => db.query('begin immediate'));
       const found = new Map<Digest, StoredRecord>();
@@ -92,8 +92,7 @@ export function sqliteDialect(options: TableOptions): Dialect {
         const claimed = await db.query(claimSql, [id, operation, keepMs, fingerprint]);
         if (claimed.length === 0) found.set(id, (await db.query(recordSql, [id]))[0] as Row & StoredRecord);
       }
-      const asksMore = lanes.length + entities.length > 0 || wantsHorizon;
-      return asksMore ? readFindings(tablesOf(db), opening, found) : { ...NO_FINDINGS, records: found };
+      return readFindings(tablesOf(db), opening, found);
     },
 
     async commit(db, closing, messages, savepoint) {

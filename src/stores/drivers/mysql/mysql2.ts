@@ -87,9 +87,13 @@ function wireOf(client: Mysql2Client): Wire<Mysql2Client> {
   const typeCast = typeof client.config.typeCast === 'function' ? (_: unknown, next: () => unknown) => next() : true;
   return {
     async send(sql) {
-      const [result] = await ask(methods.query, [
-        { sql, typeCast, rowsAsArray: false, nestTables: false, namedPlaceholders: false },
-      ]);
+      // mysql2 is slow to copy options, and only rows need them.
+      const [result] = await ask(
+        methods.query,
+        /^\(?select\b/.test(sql)
+          ? [{ sql, typeCast, rowsAsArray: false, nestTables: false, namedPlaceholders: false }]
+          : [sql, []],
+      );
       if (Array.isArray(result)) return result;
       const { affectedRows, serverStatus } = result as { affectedRows: number; serverStatus: number };
       return { affectedRows, status: serverStatus };

@@ -14,7 +14,6 @@ const asText = (text: string): string => text;
 export class PgConnection implements SqlConnection<PoolClient> {
   witness: Witness | undefined;
   inTransaction = false;
-  readonly canChain = true;
   lastHeardAt = performance.now();
   readonly #client: PoolClient;
   readonly #protocol: Client['connection'];
@@ -75,6 +74,10 @@ export class PgConnection implements SqlConnection<PoolClient> {
   script(text: string): Promise<Row[]> {
     // Our scripts return only text, so they can do without a config object, which pg is slow to copy.
     return this.#send(text);
+  }
+
+  chain(first: string, second: string): Promise<Row[]> {
+    return this.#send(`${first}; ${second}`);
   }
 
   async rollBack(): Promise<void> {

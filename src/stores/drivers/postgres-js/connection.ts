@@ -28,7 +28,6 @@ export class PostgresJsConnection implements SqlConnection<Sql>, PostgresDb, Obs
   witness: Witness | undefined;
   inTransaction = false;
   lastHeardAt = performance.now();
-  readonly canChain = false;
   readonly isUnreserved: boolean;
   readonly #giveBack: GiveBack | undefined;
   #sql: Sql;
@@ -61,6 +60,15 @@ export class PostgresJsConnection implements SqlConnection<Sql>, PostgresDb, Obs
     if (/(^|; )commit$/.test(sql)) this.inTransaction = false;
     if (last.command === 'COMMIT') this.witness?.committed();
     return last;
+  }
+
+  /** As two queries, since a failed one shows none of its results. postgres.js does not wait between them. */
+  async chain(first: string, second: string): Promise<Row[]> {
+    const [committing, beginning] = [this.script(first), this.script(second)];
+    await Promise.allSettled([committing, beginning]);
+    await committing;
+    this.inTransaction = true;
+    return beginning;
   }
 
   async rollBack(): Promise<void> {
