@@ -29,6 +29,8 @@ export interface OnceOptions<AnyStore extends LeaseStore = Store> extends Timing
   logger?: Logger | false | undefined;
   /** How often this process looks for expired records. Default: each minute. */
   cleanup?: Duration | false | undefined;
+  /** How often this process adds its counts of calls to the store, for `admin` and the dashboard. Default: 10 s. */
+  counts?: Duration | false | undefined;
 }
 
 export type Consumable = Source | AsyncIterable<IterableItem> | Iterable<IterableItem>;

@@ -1,7 +1,11 @@
 export type { Admin } from './admin/admin.js';
+export type { Finding } from './admin/doctor.js';
+export type { Explanation } from './admin/explain.js';
+export type { History } from './admin/history.js';
 export type { Page } from './admin/paging.js';
 export type { UnfinishedRun, UnknownOutcome } from './admin/run-catalog.js';
 export type { Resolution } from './admin/runs.js';
+export type { Status } from './admin/status.js';
 export type { ExternalOnce, Once, OnceOptions, Router } from './api.js';
 export type { IterableItem, IterableMessage } from './brokers/iterable.js';
 export type { Consumer } from './consumer/consumer.js';

@@ -1,6 +1,7 @@
 import { OncewardError } from './core/errors.js';
 import type { Limits } from './core/limits.js';
 import type { Reporter } from './core/reporter.js';
+import type { Tracer } from './core/tracing.js';
 import type { AtomicDefinition, HandlerContext, Timing } from './operations/definition.js';
 import type { Operation } from './operations/dispatcher.js';
 import type { ExternalDefinition } from './operations/runs/external.js';
@@ -12,6 +13,9 @@ export const INTERNALS: unique symbol = Symbol.for('onceward.internals');
 export interface Internals {
   readonly limits: Limits;
   readonly reporter: Reporter;
+  /** Aborts when the application has closed. */
+  readonly closed: AbortSignal;
+  readonly tracers: Map<string, Tracer>;
   atomic<Input, Value>(name: string, definition: AtomicDefinition<Input, Value, unknown>): Operation<Input, Value>;
   external<Input, Value>(name: string, definition: ExternalDefinition<Input, Value>): Operation<Input, Value>;
   /** A transaction without a key, in which `work` can emit. */

@@ -1,5 +1,6 @@
 import { createAdmin } from './admin/admin.js';
 import { Cleanup } from './admin/cleanup.js';
+import { Counter } from './admin/counter.js';
 import type { AnyOperation, Consumable, ExternalOnce, Once, OnceOptions, Router } from './api.js';
 import { iterableSource } from './brokers/iterable.js';
 import { type Consumer, startConsumer } from './consumer/consumer.js';
@@ -13,8 +14,9 @@ import { resolveLimits } from './core/limits.js';
 import { checkedName, durationMs, invalidOption } from './core/options.js';
 import { Reporter } from './core/reporter.js';
 import type { Source } from './core/source.js';
-import { type LeaseStore, requireTransactions, type Store } from './core/store.js';
+import { hasTransactions, type LeaseStore, requireTransactions, type Store } from './core/store.js';
 import { noTransactions } from './core/store-faults.js';
+import { tracers } from './core/tracing.js';
 import { INTERNALS, type Internals, widened } from './internals.js';
 import { resolveTiming } from './operations/definition.js';
 import type { Dispatcher, Operation } from './operations/dispatcher.js';
@@ -37,7 +39,7 @@ const solitude = new Solitude();
 export function createOnce<Tx, Joinable = Tx>(options: OnceOptions<Store<Tx, Joinable>>): Once<Tx, Joinable>;
 export function createOnce(options: OnceOptions<LeaseStore>): ExternalOnce;
 export function createOnce(options: OnceOptions<LeaseStore>): Once<unknown> | ExternalOnce {
-  const { store, cleanup: cleanupEvery = '1m' } = options;
+  const { store, cleanup: cleanupEvery = '1m', counts: countsEvery = '10s' } = options;
   const application = checkedName('name', options.name);
   if (typeof store?.runs?.request !== 'function') {
     throw new OncewardError('INVALID_OPTION', 'store must be one of ours, such as pgStore(pool) or sqliteStore(path).');
@@ -45,17 +47,20 @@ export function createOnce(options: OnceOptions<LeaseStore>): Once<unknown> | Ex
   const limits = resolveLimits(options.limits);
   resolveTiming(options);
   const reporter = new Reporter(application, options.logger);
+  const counter =
+    countsEvery === false ? undefined : new Counter(application, store.oversight, durationMs('counts', countsEvery));
   const cleanup = new Cleanup(store, reporter);
   if (cleanupEvery !== false) cleanup.schedule(durationMs('cleanup', cleanupEvery));
   const detach = store.attach((error) => reporter.disconnected({ from: 'store', error }));
 
-  const registry = new Registry(store, reporter);
+  const registry = new Registry(store, reporter, counter?.count);
   const { run } = registry;
   const names = new Set<string>();
   const host = { application, store, limits, reporter, solitude };
   const defaults = { name: application, limits, timing: options };
   const services = new Set<Promise<Service>>();
   const origins = new Origins();
+  const closer = new AbortController();
   let closing: Promise<void> | undefined;
 
   function named<T>(name: string, define: () => unknown): T {
@@ -84,6 +89,8 @@ export function createOnce(options: OnceOptions<LeaseStore>): Once<unknown> | Ex
   const internals: Internals = {
     limits,
     reporter,
+    tracers,
+    closed: closer.signal,
     transaction,
     atomic: (name, definition) => registry.atomic(wide, name, definition) as never,
     external: (name, definition) => registry.planned(externalPlan(wide, name, definition as never)) as never,
@@ -120,12 +127,15 @@ export function createOnce(options: OnceOptions<LeaseStore>): Once<unknown> | Ex
       return starting;
     });
 
-  const publish: Operation<unknown, string> | undefined =
-    'transact' in store ? atomic(PUBLISH_OPERATION, publishDefinition) : undefined;
+  const publish: Operation<unknown, string> | undefined = hasTransactions(store)
+    ? atomic(PUBLISH_OPERATION, publishDefinition)
+    : undefined;
 
   async function close(): Promise<void> {
     await Promise.allSettled([...services].map(async (starting) => (await starting).stop()));
     await Promise.all([cleanup.stop(), registry.close()]);
+    await counter?.stop();
+    closer.abort();
     await detach();
   }
 

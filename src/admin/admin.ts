@@ -1,14 +1,17 @@
 import { checkedTopic } from '../core/emit.js';
 import { OncewardError } from '../core/errors.js';
-import type { Limits } from '../core/limits.js';
-import { checkedName } from '../core/options.js';
+import type { Key } from '../core/key.js';
+import { checkedName, invalidOption } from '../core/options.js';
 import type { OutboxMessage, OutboxQuery } from '../core/outbox.js';
-import type { Gap, ParkedMessage, ParkedQuery } from '../core/parking.js';
-import type { LeaseStore } from '../core/store.js';
+import { type Gap, PARK_REASONS, type ParkedMessage, type ParkedQuery } from '../core/parking.js';
 import { requireTransactions } from '../core/store.js';
 import type { Cleanup } from './cleanup.js';
+import { diagnose, type Finding } from './doctor.js';
+import { type AdminHost, type Explanation, explain, forget } from './explain.js';
+import { type History, type Period, readHistory } from './history.js';
 import { checkedId, type Page, type PageQuery, paged, type Run } from './paging.js';
 import { createRunAdmin, type RunAdmin, type UnknownAdmin } from './runs.js';
+import { readStatus, type Status } from './status.js';
 
 export interface MessageAdmin<Message, Query> {
   /** Oldest first, without bodies. */
@@ -28,13 +31,23 @@ export interface GapAdmin {
 
 /** Needs only the store, not the operations' definitions. */
 export interface Admin {
+  /** What is flowing and what is stuck. */
+  status(): Promise<Status>;
+  /** The calls of each operation over time. Default: the last hour. */
+  history(period?: Period): Promise<History>;
+  /** One key's story. */
+  explain(operation: string, key: Key): Promise<Explanation>;
+  /** Deletes a key's record, so that its next copy runs again. What it did stays done. */
+  forget(operation: string, key: Key): Promise<void>;
+  /** Looks for what weakens the guarantee. */
+  doctor(): Promise<Finding[]>;
   readonly parked: MessageAdmin<ParkedMessage, ParkedQuery>;
   readonly outbox: MessageAdmin<OutboxMessage, OutboxQuery>;
   readonly gaps: GapAdmin;
   readonly unknown: UnknownAdmin;
   readonly runs: RunAdmin;
   /** Forgets every expired record now, rather than at the next clean-up. */
-  prune(): Promise<{ records: number }>;
+  prune(options?: { onProgress?: ((records: number) => void) | undefined }): Promise<{ records: number }>;
 }
 
 interface Catalog<Message, Query> {
@@ -43,11 +56,7 @@ interface Catalog<Message, Query> {
   decide(application: string, id: string, action: 'retry' | 'discard'): Promise<'done' | 'missing' | 'running'>;
 }
 
-export function createAdmin(
-  host: { application: string; limits: Limits; store: LeaseStore },
-  cleanup: Cleanup,
-  run: Run,
-): Admin {
+export function createAdmin(host: AdminHost, cleanup: Cleanup, run: Run): Admin {
   const { application, store } = host;
   const { parking } = store;
   function messages<Message extends { id: string }, Query extends PageQuery>(
@@ -75,9 +84,18 @@ export function createAdmin(
   }
 
   return {
+    status: () => run(() => readStatus(store, application)),
+    history: (period = 'hour') => run(() => readHistory(store.oversight, application, period)),
+    explain: (operation, key) => run(() => explain(host, operation, key)),
+    forget: (operation, key) => run(() => forget(host, operation, key)),
+    doctor: () => run(() => diagnose(store, [application])),
     parked: messages<ParkedMessage, ParkedQuery>(
       () => parking.catalog,
-      ({ consumer }) => consumer === undefined || checkedName('consumer', consumer),
+      ({ consumer, reason }) => {
+        if (consumer !== undefined) checkedName('consumer', consumer);
+        if (reason !== undefined && !PARK_REASONS.includes(reason))
+          throw invalidOption('reason', `one of ${PARK_REASONS.join(', ')}`, reason);
+      },
     ),
     outbox: messages<OutboxMessage, OutboxQuery>(
       () => requireTransactions(store, 'The outbox').outbox.catalog,
@@ -96,6 +114,6 @@ export function createAdmin(
             throw new OncewardError('ROW_MISSING', "The entity's row does not exist. Insert it first.");
         }),
     },
-    prune: () => run(async () => ({ records: await cleanup.prune() })),
+    prune: ({ onProgress } = {}) => run(async () => ({ records: await cleanup.prune(false, onProgress) })),
   };
 }

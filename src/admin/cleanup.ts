@@ -29,7 +29,7 @@ export class Cleanup {
     this.#reporter = reporter;
   }
 
-  async prune(isBackground = false): Promise<number> {
+  async prune(isBackground: boolean, onProgress?: (records: number) => void): Promise<number> {
     const { signal } = this.#stopping;
     let total = 0;
     let from = 0;
@@ -38,6 +38,7 @@ export class Cleanup {
       const { records, reached } = await this.#store.prune(BATCH, from);
       total += records;
       if (records > 0) this.#reporter.pruned(records);
+      onProgress?.(total);
       if (records < BATCH) break;
       if (isBackground) await pause(restMs(performance.now() - startedAt, reached - from), signal, { ref: false });
       from = reached;

@@ -10,6 +10,7 @@ export interface UnfinishedRun {
   key: readonly string[];
   /** `unknown`: a call may or may not have happened. `waiting`: it failed or its holder died, and it goes on at `retryAt`. */
   state: 'running' | 'unknown' | 'waiting';
+  isSaga: boolean;
   /** True of a saga that was rejected, and is undoing its steps. */
   isUndoing: boolean;
   /** In their order. An undo is `undo NAME`; an external operation has `call` and `record`. */
@@ -30,38 +31,67 @@ export interface UnknownOutcome extends UnfinishedRun {
   since: Date;
 }
 
+export interface RunCounts extends Record<UnfinishedRun['state'], number> {
+  /** The store has more runs than are counted, so each number is a lower bound. */
+  isPartial: boolean;
+}
+
 const READ_AT_A_TIME = 200;
+const MOST_COUNTED = 5000;
 
 export function listRuns(runs: Runs, application: string, query: PageQuery): Promise<Page<UnfinishedRun>> {
-  return list(runs, application, query, describe);
+  return list(runs, application, query, (_): _ is UnfinishedRun => true);
 }
 
 export function listUnknown(runs: Runs, application: string, query: PageQuery): Promise<Page<UnknownOutcome>> {
-  return list(runs, application, query, (run, progress, now) => {
-    const described = describe(run, progress, now);
-    if (described.state !== 'unknown' || !progress.doubt) return undefined;
-    const { action: step, since = 0 } = progress.doubt;
-    return { ...described, step, idempotencyKey: idempotencyKeyOf(run.id, progress, step), since: new Date(since) };
-  });
+  return list(runs, application, query, isUnknown);
 }
 
-function list<Item extends { id: string }>(
+export const isUnknown = (run: UnfinishedRun): run is UnknownOutcome => run.state === 'unknown';
+
+export async function countRuns(runs: Runs, application: string): Promise<RunCounts> {
+  const counts: RunCounts = { running: 0, unknown: 0, waiting: 0, isPartial: false };
+  let seen = 0;
+  for await (const { run, progress, now } of allRuns(runs)) {
+    if (++seen > MOST_COUNTED) return { ...counts, isPartial: true };
+    if (progress.application === application) counts[describe(run, progress, now).state]++;
+  }
+  return counts;
+}
+
+export async function applicationsWithRuns(runs: Runs): Promise<string[]> {
+  const names: string[] = [];
+  for await (const { progress } of allRuns(runs)) if (names.push(progress.application) === READ_AT_A_TIME) break;
+  return names;
+}
+
+export function describeRun(run: StoredRun, now: number, progress = readProgress(run)): UnfinishedRun | UnknownOutcome {
+  const described = describe(run, progress, now);
+  if (described.state !== 'unknown' || !progress.doubt) return described;
+  const { action: step, since = 0 } = progress.doubt;
+  return { ...described, step, idempotencyKey: idempotencyKeyOf(run.id, progress, step), since: new Date(since) };
+}
+
+async function* allRuns(runs: Runs, from?: string): AsyncIterable<{ run: StoredRun; progress: Progress; now: number }> {
+  for (let after = from; ; ) {
+    const page = await runs.list(after, READ_AT_A_TIME);
+    if (page.runs.length === 0) return;
+    for (const run of page.runs) yield { run, progress: readProgress(run), now: page.now };
+    after = page.runs.at(-1)?.id;
+  }
+}
+
+function list<Item extends UnfinishedRun>(
   runs: Runs,
   application: string,
   query: PageQuery,
-  toItem: (run: StoredRun, progress: Progress, now: number) => Item | undefined,
+  isWanted: (run: UnfinishedRun) => run is Item,
 ): Promise<Page<Item>> {
   async function read(limit: number): Promise<Item[]> {
     const items: Item[] = [];
-    for (let { after } = query; items.length < limit; ) {
-      const page = await runs.list(after, READ_AT_A_TIME);
-      if (page.runs.length === 0) break;
-      for (const run of page.runs) {
-        const progress = readProgress(run);
-        const item = progress.application === application && toItem(run, progress, page.now);
-        if (item) items.push(item);
-        after = run.id;
-      }
+    for await (const { run, progress, now } of allRuns(runs, query.after)) {
+      const item = progress.application === application && describeRun(run, now, progress);
+      if (item && isWanted(item) && items.push(item) === limit) break;
     }
     return items;
   }
@@ -76,6 +106,7 @@ function describe({ id, leasedUntil, startedAt, dueAt }: StoredRun, progress: Pr
     operation,
     key,
     state: isLeased ? 'running' : doubt ? 'unknown' : 'waiting',
+    isSaga: progress.isSaga === true,
     isUndoing: rejection !== undefined,
     finished: finished.map(([action]) => action),
     step: doubt?.action ?? trouble?.action,

@@ -1,10 +1,8 @@
 import { OncewardError, Rejection } from '../core/errors.js';
-import { type Key, keyParts, operationId, recordId } from '../core/key.js';
-import type { Limits } from '../core/limits.js';
-import { checkedName, invalidOption } from '../core/options.js';
+import type { Key } from '../core/key.js';
+import { invalidOption } from '../core/options.js';
 import { wakeParked } from '../core/parking.js';
 import type { RunWrite } from '../core/runs.js';
-import type { LeaseStore } from '../core/store.js';
 import { ResultFormat } from '../core/values.js';
 import { newStamp } from '../operations/runs/lease.js';
 import {
@@ -16,6 +14,7 @@ import {
   withFinished,
   withRejection,
 } from '../operations/runs/progress.js';
+import { type AdminHost, locate } from './explain.js';
 import type { Page, PageQuery, Run } from './paging.js';
 import { listRuns, listUnknown, type UnfinishedRun, type UnknownOutcome } from './run-catalog.js';
 
@@ -38,18 +37,15 @@ export interface RunAdmin {
   skip(operation: string, key: Key, step: string): Promise<void>;
 }
 
-export function createRunAdmin(
-  { application, limits, store }: { application: string; limits: Limits; store: LeaseStore },
-  run: Run,
-): { unknown: UnknownAdmin; runs: RunAdmin } {
+export function createRunAdmin(host: AdminHost, run: Run): { unknown: UnknownAdmin; runs: RunAdmin } {
+  const { application, limits, store } = host;
   const format = new ResultFormat(limits, undefined, 'The value');
 
   /** `edit` returns nothing if the run is not in the state that `wanted` names. */
   const amend = (name: string, key: Key, wanted: string, edit: (progress: Progress) => Progress | undefined) =>
     run(async (): Promise<void> => {
-      const id = recordId(application, checkedName('operation', name), keyParts('key', key, limits));
-      const operation = operationId(application, name);
-      const found = await store.runs.request({ kind: 'read', id, operation, keepMs: null });
+      const { id, operation, look } = locate(host, name, key);
+      const found = await look();
       if (found.kind === 'run' && found.leasedUntil > found.now) throw running();
       const progress = found.kind === 'run' ? edit(readProgress(found)) : undefined;
       if (progress && found.kind === 'run') {

@@ -52,7 +52,7 @@ export async function startConsumer(
   const { queue, sightings } = store.parking;
   const outage = new Outage({ consumer }, store.schema, reporter, stopping);
   const parker = new Parker(name, queue, retry, reporter);
-  const reader = new Reader(name, target, decode, limits);
+  const reader = new Reader(name, source.name, target, decode, limits);
   const turns = new Turns(name, queue);
   const lanes = new Lanes({ parker, turns, outage, solitude, stopping });
   const intake = new Intake(name, sightings, reader, lanes, outage);

@@ -3,6 +3,7 @@ import { type Digest, joinParts } from '../core/digest.js';
 import type { Gate } from '../core/guard.js';
 import type { ConsumerName, LeasedMessage, ParkReason } from '../core/parking.js';
 import type { Message } from '../core/source.js';
+import type { Trace } from '../core/tracing.js';
 import type { Dispatcher } from '../operations/dispatcher.js';
 import type { Identified } from '../operations/identify.js';
 
@@ -18,6 +19,7 @@ export interface Job {
   disconnections: number;
   /** It has been parked with another try to come. */
   awaitsRetry: boolean;
+  trace: Trace | undefined;
   /** Called once. `isSettled`: its outcome or its parking has committed. Otherwise it must come again. */
   release(isSettled: boolean): void;
 }
@@ -41,7 +43,16 @@ export interface Obstacle {
 }
 
 export function createJob(message: Message, leased: LeasedMessage | undefined, release: Job['release']): Job {
-  return { message, leased, task: undefined, obstacle: undefined, disconnections: 0, awaitsRetry: false, release };
+  return {
+    message,
+    leased,
+    task: undefined,
+    obstacle: undefined,
+    disconnections: 0,
+    awaitsRetry: false,
+    trace: undefined,
+    release,
+  };
 }
 
 /** Stored format. Equal for two messages only if no operation could tell them apart. */

@@ -117,14 +117,18 @@ export class Lanes {
 
     const chain: Chain = { isBroken: false };
     this.#chains.set(chain, true);
-    const verdicts = jobs.map(({ task, leased, message }) => {
+    const verdicts = jobs.map(({ task, leased, message, trace }) => {
       const { subject, lane } = task as Task;
       // The store hands out the messages of a lane in their turn, so those are not asked about again.
-      return operation.deliver(subject, {
-        chain,
-        lane: leased?.lane ? undefined : lane,
-        sentAt: leased ? leased.sentAt : message.envelope.timestamp?.getTime(),
-      });
+      return operation.deliver(
+        subject,
+        {
+          chain,
+          lane: leased?.lane ? undefined : lane,
+          sentAt: leased ? leased.sentAt : message.envelope.timestamp?.getTime(),
+        },
+        trace,
+      );
     });
     let blocker: Blocker | undefined;
     for (const [index, job] of jobs.entries()) {

@@ -40,6 +40,7 @@ export class Parker {
         ? { kind: 'update', lease: leased.lease, standing }
         : { kind: 'add', message, digest: messageDigest(this.#name, message), standing },
     );
+    job.trace?.parked(standing.reason, obstacle.error);
     job.awaitsRetry = standing.retryInMs !== undefined;
     if (id === undefined) return;
     const { reason, attempts, retryInMs, detail } = standing;

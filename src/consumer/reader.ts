@@ -5,6 +5,7 @@ import { decodeBody } from '../core/json.js';
 import { type Limits, limitExceeded } from '../core/limits.js';
 import type { ConsumerName, ParkReason } from '../core/parking.js';
 import type { Envelope } from '../core/source.js';
+import { tracers } from '../core/tracing.js';
 import type { Dispatcher } from '../operations/dispatcher.js';
 import { guessGate, type Identified, identify } from '../operations/identify.js';
 import type { Job } from './job.js';
@@ -16,12 +17,14 @@ export type Target = Dispatcher | ((message: unknown, delivery: Envelope) => Dis
 /** Gives a job its task, or else the obstacle that keeps it from having one. */
 export class Reader {
   readonly #name: ConsumerName;
+  readonly #source: string;
   readonly #target: Target;
   readonly #decode: Settings['decode'];
   readonly #limits: Limits;
 
-  constructor(name: ConsumerName, target: Target, decode: Settings['decode'], limits: Limits) {
+  constructor(name: ConsumerName, source: string, target: Target, decode: Settings['decode'], limits: Limits) {
     this.#name = name;
+    this.#source = source;
     this.#target = target;
     this.#decode = decode;
     this.#limits = limits;
@@ -29,6 +32,19 @@ export class Reader {
 
   /** Never throws or rejects. */
   read(job: Job): MaybePromise<Job> {
+    const { application, consumer } = this.#name;
+    const trace = tracers.get(application)?.delivery(this.#source, consumer, job.message.envelope);
+    if (!trace) return this.#read(job);
+    const { release } = job;
+    job.trace = trace;
+    job.release = (isSettled) => {
+      trace.end();
+      release(isSettled);
+    };
+    return trace.within(() => this.#read(job));
+  }
+
+  #read(job: Job): MaybePromise<Job> {
     const { envelope, body } = job.message;
     let stage: ParkReason = 'undecodable';
     let operation = job.leased?.detail.operation;

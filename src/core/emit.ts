@@ -5,6 +5,7 @@ import { type Key, keyParts } from './key.js';
 import { type Limits, limitExceeded } from './limits.js';
 import { invalidOption } from './options.js';
 import type { Emitted, Extras } from './outbox.js';
+import { tracers } from './tracing.js';
 
 export interface EmitOptions {
   /** Messages of one topic and one such value leave in commit order, and are numbered. */
@@ -33,13 +34,14 @@ export function toEmitted(
   { application, limits }: { application: string; limits: Limits },
   topic: string,
   json: string,
-  { orderBy, headers }: EmitOptions = {},
+  { orderBy, headers: given }: EmitOptions = {},
 ): Emitted {
   checkedTopic(topic);
   const body = Buffer.from(json);
   if (body.byteLength > limits.inputBytes) throw limitExceeded('The payload', 'inputBytes', limits);
-  if (headers) checkHeaders(headers);
+  if (given) checkHeaders(given);
   const parts = orderBy === undefined ? undefined : keyParts('orderBy value', orderBy, limits);
+  const headers = tracers.get(application)?.emit(topic, given) ?? given;
   const extras: Extras = { orderBy: parts, headers };
   return {
     application,

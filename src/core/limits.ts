@@ -16,13 +16,23 @@ export interface Limits {
 
 const MIB = 1024 * 1024;
 
+export const LARGEST_LIMITS: Limits = {
+  keyBytes: MIB,
+  httpKeyLength: MIB,
+  inputBytes: 128 * MIB,
+  inputDepth: 1024,
+  valueBytes: 128 * MIB,
+};
+
 export function resolveLimits(given: Partial<Limits> = {}): Limits {
+  const limit = (name: keyof Limits, usual: number): number =>
+    positiveInteger(`limits.${name}`, given[name] ?? usual, LARGEST_LIMITS[name]);
   return {
-    keyBytes: positiveInteger('limits.keyBytes', given.keyBytes ?? 1024, MIB),
-    httpKeyLength: positiveInteger('limits.httpKeyLength', given.httpKeyLength ?? 255, MIB),
-    inputBytes: positiveInteger('limits.inputBytes', given.inputBytes ?? 16 * MIB, 128 * MIB),
-    inputDepth: positiveInteger('limits.inputDepth', given.inputDepth ?? 256, 1024),
-    valueBytes: positiveInteger('limits.valueBytes', given.valueBytes ?? 4 * MIB, 128 * MIB),
+    keyBytes: limit('keyBytes', 1024),
+    httpKeyLength: limit('httpKeyLength', 255),
+    inputBytes: limit('inputBytes', 16 * MIB),
+    inputDepth: limit('inputDepth', 256),
+    valueBytes: limit('valueBytes', 4 * MIB),
   };
 }
 

@@ -84,7 +84,16 @@ export interface OutboxQuery {
   limit?: number | undefined;
 }
 
+/** The unsent messages in each state. */
+export interface OutboxCensus extends Record<OutboxMessage['state'], number> {
+  /** The age of the oldest, or 0. */
+  lagMs: number;
+  /** How many relays lead a set of topics now. */
+  relays: number;
+}
+
 export interface OutboxCatalog {
+  census(application: string): Promise<OutboxCensus>;
   list(application: string, query: OutboxQuery & { limit: number }): Promise<OutboxMessage[]>;
   show(application: string, id: string): Promise<(OutboxMessage & { body: Buffer }) | undefined>;
   decide(application: string, id: string, action: 'retry' | 'discard'): Promise<'done' | 'missing' | 'running'>;

@@ -3,26 +3,29 @@ import type { ErrorSummary } from './errors.js';
 import type { Gate } from './guard.js';
 import type { Message } from './source.js';
 
-export type ParkReason =
-  /** The handler threw. It holds back its lane. */
-  | 'failed'
-  /** Its external call may or may not have happened. It holds back its lane. */
-  | 'unknown'
-  /** The process died while it ran alone, several times. It holds back its lane. */
-  | 'crashed'
-  /** It was in hand when a process died, and will run alone. */
-  | 'interrupted'
-  /** It waits behind an earlier message of its lane. */
-  | 'held'
-  /** Its guard awaits an earlier message. It runs by itself when its turn comes. */
-  | 'early'
-  | 'undecodable'
-  | 'unroutable'
-  | 'invalid'
-  | 'keyless'
-  | 'oversized'
-  | 'conflict'
-  | 'too-old';
+export const PARK_REASONS = [
+  // The handler threw. It holds back its lane.
+  'failed',
+  // Its external call may or may not have happened. It holds back its lane.
+  'unknown',
+  // The process died while it ran alone, several times. It holds back its lane.
+  'crashed',
+  // It was in hand when a process died, and will run alone.
+  'interrupted',
+  // It waits behind an earlier message of its lane.
+  'held',
+  // Its guard awaits an earlier message. It runs by itself when its turn comes.
+  'early',
+  'undecodable',
+  'unroutable',
+  'invalid',
+  'keyless',
+  'oversized',
+  'conflict',
+  'too-old',
+] as const;
+
+export type ParkReason = (typeof PARK_REASONS)[number];
 
 /** What an operator wants to know of a parked message. */
 export interface ParkedDetail {
@@ -106,6 +109,28 @@ export interface ParkedMessage extends ParkedDetail {
   bytes: number;
 }
 
+export function stateOf(reason: ParkReason, isScheduled: boolean, isBehind: boolean): ParkedMessage['state'] {
+  return isBehind ? 'held' : isScheduled ? 'retrying' : reason === 'early' ? 'early' : 'parked';
+}
+
+/** A consumer's parked messages with one reason. */
+export interface ParkedGroup {
+  consumer: string;
+  reason: ParkReason;
+  count: number;
+  /** How many of them have a time to run at. */
+  scheduled: number;
+  /** When the oldest was parked. */
+  since: Date;
+}
+
+export interface ParkedForKey {
+  /** The first of the parked messages that have this key. */
+  parked: ParkedMessage[];
+  /** How many messages wait behind those, and the first of them. */
+  behind: { count: number; first: ParkedMessage[] };
+}
+
 export interface ParkedQuery {
   consumer?: string | undefined;
   reason?: ParkReason | undefined;
@@ -126,6 +151,8 @@ export interface Gap {
   position: string | undefined;
   /** The number, or any of the states, that the first message needs it to reach. */
   needs: readonly (string | null)[];
+  /** True of a sequence. A state cannot be skipped. */
+  isSkippable: boolean;
   waiting: number;
   since: Date;
 }
@@ -165,6 +192,9 @@ export interface ParkedCatalog {
   list(application: string, query: ParkedQuery & { limit: number }): Promise<ParkedMessage[]>;
   show(application: string, id: string): Promise<(ParkedMessage & { body: Buffer }) | undefined>;
   decide(application: string, id: string, action: 'retry' | 'discard'): Promise<'done' | 'missing' | 'running'>;
+  groups(application: string): Promise<ParkedGroup[]>;
+  /** Each list has at most `limit`. */
+  forRecord(application: string, record: Digest, limit: number): Promise<ParkedForKey>;
   gaps(application: string, after: string, limit: number): Promise<Gap[]>;
   /** Moves a sequence up to just before the early message `id`. */
   skipGap(application: string, id: string): Promise<'done' | 'missing' | 'no-row'>;

@@ -1,6 +1,7 @@
 import type { Digest } from './digest.js';
 import type { Column, Gate, Position } from './guard.js';
 import type { Emitted, Outbox } from './outbox.js';
+import type { Oversight } from './oversight.js';
 import type { Parking } from './parking.js';
 import type { RunFinish, Runs, RunUpdate } from './runs.js';
 import { noTransactions } from './store-faults.js';
@@ -103,6 +104,7 @@ export interface LeaseStore {
   readonly schema: Schema;
   readonly runs: Runs;
   readonly parking: Parking;
+  readonly oversight: Oversight;
   /**
    * Forgets at most `limit` records that expired at `from` or later, oldest first. Passing `reached` as the next
    * `from` saves reading again past what has just been removed or has to stay.
@@ -136,7 +138,9 @@ export interface Store<Tx = unknown, Joinable = Tx> extends LeaseStore {
   isUniqueViolation(error: unknown): boolean;
 }
 
+export const hasTransactions = (store: LeaseStore): store is Store<unknown, unknown> => 'transact' in store;
+
 export function requireTransactions(store: LeaseStore, feature: string): Store<unknown, unknown> {
-  if ('transact' in store) return store as Store<unknown, unknown>;
+  if (hasTransactions(store)) return store;
   throw noTransactions(feature);
 }

@@ -3,7 +3,9 @@ import { channels, publish } from '../core/events.js';
 import { InOrder } from '../core/in-order.js';
 import type { Key } from '../core/key.js';
 import type { Outcome } from '../core/outcome.js';
+import type { Counts } from '../core/oversight.js';
 import type { Envelope } from '../core/source.js';
+import { type Trace, tracers } from '../core/tracing.js';
 import { isRejection } from '../core/values.js';
 import type { DeliveryTerms, Engine, Verdict } from './call.js';
 import type { Spec } from './definition.js';
@@ -24,22 +26,26 @@ export interface Operation<Input, Value, Joinable = never, IfStale = never> {
   readonly name: string;
 }
 
+export type Count = (operation: string, name: keyof Counts) => void;
+
 const NO_ENVELOPE: Envelope = Object.freeze({ headers: Object.freeze({}) });
 
 /** What stands behind an operation, for direct calls and for consumers. */
 export class Dispatcher {
   readonly spec: Spec;
   readonly #engine: Engine;
+  readonly #count: Count | undefined;
   /** An asynchronous schema must not let a later call overtake an earlier one. */
   readonly #arrivals = new InOrder();
 
-  constructor(spec: Spec, engine: Engine) {
+  constructor(spec: Spec, engine: Engine, count: Count | undefined) {
+    this.#count = count;
     this.spec = spec;
     this.#engine = engine;
   }
 
-  deliver(subject: Identified, terms: DeliveryTerms): Promise<Verdict> {
-    return new Promise((resolve) => this.#engine.submit(subject, terms, this.#observed(subject, resolve)));
+  deliver(subject: Identified, terms: DeliveryTerms, trace: Trace | undefined): Promise<Verdict> {
+    return new Promise((resolve) => this.#engine.submit(subject, terms, this.#observed(subject, trace, resolve)));
   }
 
   /** Resolves with what `present` makes of the outcome. */
@@ -47,6 +53,28 @@ export class Dispatcher {
     input: unknown,
     options: CallOptions<unknown> | undefined,
     present: (outcome: Outcome<unknown>) => T,
+  ): Promise<T> {
+    const trace = tracers.get(this.spec.application)?.call(this.spec.name);
+    if (!trace) return this.#call(input, options, present, undefined);
+    const called = trace.within(() => this.#call(input, options, present, trace));
+    // A new promise, so that a rejection which the caller ignores is still reported as unhandled.
+    return called.then(
+      (value) => {
+        trace.end();
+        return value;
+      },
+      (error: unknown) => {
+        trace.end(error);
+        throw error;
+      },
+    );
+  }
+
+  #call<T>(
+    input: unknown,
+    options: CallOptions<unknown> | undefined,
+    present: (outcome: Outcome<unknown>) => T,
+    trace: Trace | undefined,
   ): Promise<T> {
     return new Promise((resolve, reject) => {
       const answer = (verdict: Verdict): void => {
@@ -60,13 +88,13 @@ export class Dispatcher {
       const settled = identified instanceof Promise ? identified.catch((error) => void reject(error)) : identified;
       if (options?.tx === undefined) {
         this.#arrivals.add(settled, (subject) => {
-          if (subject) this.#engine.submit(subject, undefined, this.#observed(subject, answer));
+          if (subject) this.#engine.submit(subject, undefined, this.#observed(subject, trace, answer));
         });
         return;
       }
       const joined = this.#engine.join(options.tx, async (run) => {
         const subject = await identified;
-        return new Promise<Verdict>((next) => run(subject).then(this.#observed(subject, next)));
+        return new Promise<Verdict>((next) => run(subject).then(this.#observed(subject, trace, next)));
       });
       joined.then(answer, reject);
     });
@@ -84,18 +112,34 @@ export class Dispatcher {
     return { status: replayed ? 'replayed' : 'applied', value: result.value };
   }
 
-  #observed({ key }: Identified, next: (verdict: Verdict) => void): (verdict: Verdict) => void {
-    if (!channels.outcome.hasSubscribers && !channels.failure.hasSubscribers) return next;
-    const startedAt = performance.now();
+  #observed(
+    { key }: Identified,
+    trace: Trace | undefined,
+    next: (verdict: Verdict) => void,
+  ): (verdict: Verdict) => void {
+    const startedAt =
+      channels.outcome.hasSubscribers || channels.failure.hasSubscribers ? performance.now() : undefined;
     return (verdict) => {
       const { application, name: operation } = this.spec;
-      const event = { application, operation, key, durationMs: performance.now() - startedAt };
       const status = statusOf(verdict);
-      if (status) publish('outcome', { ...event, status });
-      else if (verdict.status === 'failed') publish('failure', { ...event, error: verdict.error });
+      const error = verdict.status === 'failed' ? verdict.error : undefined;
+      trace?.judged(operation, key, status, error);
+      if (status || verdict.status === 'failed') {
+        this.#count?.(operation, countedAs(status));
+        if (startedAt !== undefined) {
+          const event = { application, operation, key, durationMs: performance.now() - startedAt };
+          if (status) publish('outcome', { ...event, status });
+          else publish('failure', { ...event, error });
+        }
+      }
       next(verdict);
     };
   }
+}
+
+function countedAs(status: Outcome<unknown>['status'] | undefined): keyof Counts {
+  if (status === undefined) return 'failed';
+  return status === 'applied' || status === 'replayed' || status === 'rejected' ? status : 'other';
 }
 
 function statusOf(verdict: Verdict): Outcome<unknown>['status'] | undefined {

@@ -7,7 +7,7 @@ import { type LeaseStore, requireTransactions } from '../core/store.js';
 import { Tally } from '../core/tally.js';
 import type { Engine } from './call.js';
 import { type Application, type AtomicSpec, type Spec, toAtomicSpec } from './definition.js';
-import { type CallOptions, Dispatcher, type Operation, valueOrThrow } from './dispatcher.js';
+import { type CallOptions, type Count, Dispatcher, type Operation, valueOrThrow } from './dispatcher.js';
 import { RunEngine } from './runs/engine.js';
 import type { Plan } from './runs/plan.js';
 import { Scheduler } from './scheduler.js';
@@ -22,12 +22,14 @@ export class Registry {
   readonly inProgress = new Tally();
   readonly #store: LeaseStore;
   readonly #reporter: Reporter;
+  readonly #count: Count | undefined;
   readonly #dispatchers = new WeakMap<object, Dispatcher>();
   readonly #background = new Tally();
   readonly #stopper = new AbortController();
   #isClosed = false;
 
-  constructor(store: LeaseStore, reporter: Reporter) {
+  constructor(store: LeaseStore, reporter: Reporter, count: Count | undefined) {
+    this.#count = count;
     this.#store = store;
     this.#reporter = reporter;
     setMaxListeners(0, this.#stopper.signal);
@@ -61,7 +63,7 @@ export class Registry {
   }
 
   #define(spec: Spec, engine: Engine): Untyped {
-    const dispatcher = new Dispatcher(spec, engine);
+    const dispatcher = new Dispatcher(spec, engine, this.#count);
     const caller =
       <T>(present: (outcome: Outcome<unknown>) => T) =>
       (input: unknown, options?: CallOptions<unknown>): Promise<T> => {

@@ -3,6 +3,7 @@ import { decodeJson } from '../core/json.js';
 import { type Key, keyParts } from '../core/key.js';
 import type { Limits } from '../core/limits.js';
 import { NO_CLOSING, plainOpening, type Store, type Work } from '../core/store.js';
+import { tracers } from '../core/tracing.js';
 import type { AtomicDefinition } from '../operations/definition.js';
 
 export interface PublishOptions extends EmitOptions {
@@ -34,7 +35,7 @@ export const publishDefinition: AtomicDefinition<Publication, string, unknown> =
 };
 
 export function toPublication(
-  { limits }: Application,
+  { application, limits }: Application,
   topic: string,
   payload: unknown,
   options: PublishOptions,
@@ -46,7 +47,8 @@ export function toPublication(
     // As it will be sent, so that two payloads with the same JSON are the same message.
     payload: decodeJson(Buffer.from(payloadJson(payload))),
     orderBy: orderBy === undefined ? undefined : keyParts('orderBy value', orderBy, limits),
-    headers,
+    // Here, since the batch that emits it is in no caller's context.
+    headers: tracers.get(application)?.emit(topic, headers) ?? headers,
   };
 }
 

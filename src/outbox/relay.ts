@@ -7,6 +7,7 @@ import { connectFirst, reconnect } from '../core/reconnect.js';
 import type { Reporter } from '../core/reporter.js';
 import type { Sink, SinkConnection } from '../core/sink.js';
 import type { Store } from '../core/store.js';
+import { tracers } from '../core/tracing.js';
 import { functionSink, type SendFunction } from './function-sink.js';
 import { Shift } from './shift.js';
 
@@ -69,7 +70,7 @@ export async function startRelay(
     shift = new Shift({
       outbox: store.outbox,
       name,
-      connection,
+      connection: traced(connection, application, sink.name),
       concurrency,
       timeoutMs,
       onStalled: sink.isConnectionless ? undefined : lose,
@@ -105,6 +106,14 @@ export async function startRelay(
       link?.shift.end(timeoutMs);
       return done;
     },
+  };
+}
+
+function traced(connection: SinkConnection, application: string, sink: string): SinkConnection {
+  return {
+    send: (message) =>
+      tracers.get(application)?.send(sink, message, () => connection.send(message)) ?? connection.send(message),
+    close: () => connection.close(),
   };
 }
 

@@ -1,4 +1,4 @@
-import type { ParkedDetail, ParkedMessage, ParkReason } from '../core/parking.js';
+import { type ParkedDetail, type ParkedMessage, type ParkReason, stateOf } from '../core/parking.js';
 import type { Envelope } from '../core/source.js';
 
 // What all stores have in common in keeping parked messages.
@@ -32,7 +32,7 @@ export function describeParked(stored: StoredParked): ParkedMessage {
   return {
     id,
     consumer,
-    state: heldBy ? 'held' : retryAt ? 'retrying' : reason === 'early' ? 'early' : 'parked',
+    state: stateOf(reason, retryAt !== undefined, heldBy !== undefined),
     reason,
     ...stored.detail,
     heldBy,

@@ -3,6 +3,7 @@ import type { LeaseStore } from '../core/store.js';
 import { type RedisClient, toClient } from './redis/clients.js';
 import { type Durability, Inspector } from './redis/inspector.js';
 import { Keys } from './redis/keys.js';
+import { redisOversight } from './redis/oversight.js';
 import { redisParking } from './redis/parking.js';
 import { redisRuns } from './redis/runs.js';
 
@@ -24,10 +25,12 @@ export function redisStore(redis: RedisClient, { prefix, durability = 'strict' }
   const keys = new Keys(prefix);
   const inspector = new Inspector(client, keys, durability);
   const check = (): Promise<void> => inspector.checkAll();
+  const oversight = redisOversight(client, keys, inspector);
   return {
+    oversight,
     schema: { migrate: check, check, sql: () => '' },
     runs: redisRuns(client, keys, inspector),
-    parking: redisParking(client, keys, inspector),
+    parking: redisParking(client, keys, inspector, oversight),
     // Records go by their TTL.
     prune: async (_, from) => ({ records: 0, reached: from }),
     // Without a listener, a lost connection would end the process. The client reports each failed reconnection too.

@@ -1,17 +1,11 @@
-import { join } from 'node:path';
-import { chromium } from 'playwright-core';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { createShop } from '../../examples/shop/shop.js';
-import { programs } from '../servers/install.js';
+import { useBrowser } from '../support/browser.js';
 import { setUp, sqliteHarness } from '../support/databases.js';
 import { listen } from '../support/frameworks/shared.js';
 import { eventually, signal } from '../support/waiting.js';
 
-let browser = null;
-beforeAll(async () => {
-  browser = await chromium.launch({ executablePath: join(programs('chromium'), 'chromium'), args: ['--disable-quic'] });
-});
-afterAll(() => browser.close());
+const newPage = useBrowser();
 
 /** `intercept` sees each payment first, and returns true if it has dealt with it. */
 async function openShop(work, intercept = () => false) {
@@ -23,8 +17,7 @@ async function openShop(work, intercept = () => false) {
     shop(request, response);
   });
   onTestFinished(close);
-  const page = await browser.newPage();
-  onTestFinished(() => page.close());
+  const page = await newPage();
   await page.goto(url);
   const paid = (id) => page.getByText(`Paid, with charge ${id}.`).waitFor();
   return { page, keys, paid, pay: page.getByRole('button', { name: 'Pay' }), charges: () => count('charges') };

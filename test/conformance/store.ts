@@ -1,5 +1,6 @@
 import { describe } from 'vitest';
 import { MODES } from '../support/modes.js';
+import { adminSuite } from './admin.js';
 import { consumerSuite } from './consumer.js';
 import { deathsSuite } from './deaths.js';
 import { effectsSuite } from './effects.js';
@@ -21,6 +22,7 @@ import { unknownSuite } from './unknown.js';
 export function runConformance(harness) {
   describe('external calls', () => externalSuite(harness));
   describe('unknown outcomes', () => unknownSuite(harness));
+  describe('admin', () => adminSuite(harness));
   describe('sagas', () => sagaSuite(harness));
   describe('a consumer of external calls', () => consumerSuite(harness, 'external'));
   if (harness.capabilities.transactions) describe('record', () => recordSuite(harness));

@@ -101,6 +101,7 @@ export async function setUp(harness, mode = 'single', options = {}) {
       name: 'shop',
       logger: false,
       cleanup: false,
+      counts: false,
       store: more.store ?? db.store(),
       ...options,
       ...more,

@@ -10,6 +10,7 @@ import { toRecords } from '../transactional/runs/answer.js';
 import { DURABLE, migrate, VERSION } from './collections.js';
 import type { MongoConnection } from './connection.js';
 import type { Sessions } from './sessions.js';
+import { weakSettings } from './settings.js';
 import { MongoTables, type Place } from './tables.js';
 
 /** Conflicts fail at once instead of waiting, so it takes more tries to outlast a holder, or a dead one's lease. */
@@ -135,6 +136,8 @@ export function mongoBackend(place: Place, sessions: Sessions): Backend<MongoCon
 
     isFromIndex: async (_, violation, index) =>
       / index: (.+?) (?:collation: |dup key: )/.exec(messageOf(violation))?.[1] === index,
+
+    weakSettings: () => weakSettings(db),
 
     faultOf(error) {
       const fault = faultOf(error);

@@ -10,6 +10,8 @@ import {
   type Row,
   type RowChange,
   type Selection,
+  type Summary,
+  type SummaryQuery,
   type Table,
   type Tables,
   type Value,
@@ -128,14 +130,25 @@ export class MongoTables implements Tables {
     return new Map(found.map(({ _id, found }) => [_id, found]));
   }
 
-  async summarize(table: Table, filter: Filter, column: string): ReturnType<Tables['summarize']> {
+  async summarize(table: Table, filter: Filter, { by = [], least, filled }: SummaryQuery = {}): Promise<Summary[]> {
     const query = toQuery(table, filter);
-    const stages = [
-      { $match: query },
-      { $group: { _id: null, count: { $sum: 1 }, least: { $min: `$${fieldOf(table, column)}` } } },
-    ];
-    const [summary] = query ? await this.#place.collections(table).aggregate(stages, this.#within).toArray() : [];
-    return { count: summary?.count ?? 0, least: summary?.least ?? undefined };
+    if (!query) return [];
+    const group = {
+      _id: Object.fromEntries(by.map((column) => [column, `$${column}`])),
+      count: { $sum: 1 },
+      ...(least && { least: { $min: `$${least}` } }),
+      ...(filled && { filled: { $sum: { $cond: [`$${filled}`, 1, 0] } } }),
+    };
+    const found = await this.#place
+      .collections(table)
+      .aggregate([{ $match: query }, { $group: group }], this.#within)
+      .toArray();
+    return found.map(({ _id, count, least = 0, filled = 0 }) => ({
+      by: by.map((column) => _id[column]),
+      count,
+      least,
+      filled,
+    }));
   }
 
   async insert(table: Table, rows: readonly Record<string, Value>[]): Promise<void> {

@@ -1,7 +1,7 @@
 import { hasCode, messageOf } from '../../core/errors.js';
 import { storeUnavailable } from '../../core/store-faults.js';
 import type { Client, Line } from './clients.js';
-import { notDurable } from './inspector.js';
+import { notDurable, readSyncSetting } from './inspector.js';
 import { inTime } from './script.js';
 
 /** With `appendfsync everysec` it takes up to a second. */
@@ -40,13 +40,7 @@ async function sync(line: Line, receipt: string, receiptMs: number): Promise<voi
     if (Number(local) === 1) return;
   } catch (error) {
     if (!/^ERR unknown command|^NOPERM/.test(messageOf(error))) throw error;
-    const setting = await line.send('CONFIG', 'GET', 'appendfsync').catch(() => ({}));
-    if (
-      Object.values(setting as object)
-        .map(String)
-        .includes('always')
-    )
-      return;
+    if ((await readSyncSetting(line)) === 'always') return;
     throw notDurable(
       'This Redis has no WAITAOF, so a parked message cannot be known to be on disk. Use Redis 7.2 or Valkey, or set appendfsync to always.',
       error,

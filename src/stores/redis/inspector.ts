@@ -1,7 +1,8 @@
 import { OncewardError } from '../../core/errors.js';
-import type { Client } from './clients.js';
+import type { Weakness } from '../../core/oversight.js';
+import type { Client, Line } from './clients.js';
 import { type Keys, SHARDS } from './keys.js';
-import { Script } from './script.js';
+import { inTime, Script } from './script.js';
 
 const FORMAT_VERSION = 1;
 /** Settings can change, and a failover can bring a server with others. */
@@ -61,9 +62,25 @@ export class Inspector {
     await Promise.all(SHARDS.map((shard) => this.pending(shard)));
   }
 
+  /** Whatever `durability` says. */
+  async weakSettings(): Promise<Weakness[]> {
+    const shards = this.#client.isCluster ? SHARDS : [0];
+    const risks = (await Promise.all(shards.map((shard) => this.#risks(shard, 'strict')))).flat();
+    const syncs = await Promise.all((await this.#client.primaries()).map(syncSettingOf));
+    return [
+      ...Array.from(new Set(risks), (message): Weakness => ({ level: 'problem', message })),
+      ...[...new Set(syncs)].flatMap((setting) => WEAK_SYNCS[setting] ?? []),
+    ];
+  }
+
   async #inspect(shard: number): Promise<void> {
-    const key = this.#keys.in(shard, 'version');
-    const report = await INSPECT.runRepeatable(this.#client, [key], [this.durability]);
+    const [risk] = await this.#risks(shard, this.durability);
+    if (risk) throw notDurable(risk);
+    this.#trustedUntil[shard] = performance.now() + TRUSTED_MS;
+  }
+
+  async #risks(shard: number, durability: Durability): Promise<string[]> {
+    const report = await INSPECT.runRepeatable(this.#client, [this.#keys.in(shard, 'version')], [durability]);
     const [version, policy = 'noeviction', hasFile = '1'] = report.split(' ');
     if (Number(version) > FORMAT_VERSION) {
       throw new OncewardError(
@@ -71,19 +88,34 @@ export class Inspector {
         `onceward's keys are at version ${version}, and this release knows only ${FORMAT_VERSION}. Run \`npm update onceward\`.`,
       );
     }
-    if (policy === 'hidden' || hasFile === 'hidden') {
-      throw notDurable('This Redis does not tell whether it keeps its keys. Allow INFO for this user.');
-    }
-    if (policy !== 'noeviction') {
-      throw notDurable(
-        `This Redis may evict keys (${policy}), and a call could then be made twice. Set maxmemory-policy to noeviction.`,
-      );
-    }
-    if (hasFile !== '1') {
-      throw notDurable(
-        'This Redis forgets keys when it restarts, and a call could then be made twice. Set appendonly to yes.',
-      );
-    }
-    this.#trustedUntil[shard] = performance.now() + TRUSTED_MS;
+    if (policy === 'hidden' || hasFile === 'hidden')
+      return ['This Redis does not tell whether it keeps its keys. Allow INFO for this user.'];
+    const evicts = `This Redis may evict keys (${policy}), and a call could then be made twice. Set maxmemory-policy to noeviction.`;
+    const forgets =
+      'This Redis forgets keys when it restarts, and a call could then be made twice. Set appendonly to yes.';
+    return [...(policy === 'noeviction' ? [] : [evicts]), ...(hasFile === '1' ? [] : [forgets])];
   }
+}
+
+const WEAK_SYNCS: Record<string, Weakness> = {
+  no: {
+    level: 'problem',
+    message: 'appendfsync is no, so a power loss can forget half a minute of keys. Set it to always.',
+  },
+  everysec: {
+    level: 'warning',
+    message: 'appendfsync is everysec, so a power loss can forget a second of keys. Set it to always.',
+  },
+  hidden: { level: 'warning', message: 'Make sure that appendfsync is always. This user may not read it.' },
+};
+
+async function syncSettingOf(connect: () => Promise<Line>): Promise<string> {
+  const line = await inTime(connect());
+  return inTime(readSyncSetting(line)).finally(() => line.close());
+}
+
+/** Hosted servers refuse CONFIG. The reply is a list or a map, depending on the protocol. */
+export async function readSyncSetting(line: Line): Promise<string> {
+  const reply = await line.send('CONFIG', 'GET', 'appendfsync').catch(() => ({}));
+  return String(Object.values(reply as object).at(-1) ?? 'hidden');
 }

@@ -3,7 +3,8 @@ import { CLOCK, Script } from './script.js';
 // Stored format. An application's parked messages are in two hashes and a sorted set, none of which expires:
 // - `messages` has each one's standing as JSON under its id, the id under its digest, and the counter `last`;
 // - `contents` has `detail ID`, `envelope ID` and, in base64, `body ID`;
-// - `index` has `id ID`, `lane LANE PLACE ID`, `record RECORD ID` and, for one that is scheduled and first in its lane,
+// - `index` has `id ID`, `reason REASON ID`, `group REASON CONSUMER IS_SCHEDULED ID`,
+//   `lane LANE PLACE ID`, `record RECORD ID` and, for one that is scheduled and first in its lane,
 //   `due CONSUMER INTERRUPTED DUE_AT ID`. Its numbers have 15 digits, so that they sort as text.
 
 /**
@@ -43,6 +44,8 @@ local function save(message)
     call('ZADD', index, 0, prefix .. padded(message.id))
   end
   list('id ')
+  list('reason ' .. message.reason .. ' ')
+  list('group ' .. message.reason .. ' ' .. message.queue .. (message.dueAt and ' 1 ' or ' 0 '))
   if message.lane then list('lane ' .. message.lane .. ' ' .. padded(message.place) .. ' ') end
   if message.record then list('record ' .. message.record .. ' ') end
   if message.dueAt and (not message.lane or inLane(message.lane, 1)[1] == message.id) then
@@ -235,15 +238,48 @@ end
 -- It looks at a bounded number, since the server does nothing else meanwhile, and says where it stopped.
 function reads.list(request)
   local page = { found = {} }
-  for _, id in ipairs(idsUnder('id ', 1000, padded(request.after))) do
+  for _, id in ipairs(idsUnder(request.reason and 'reason ' .. request.reason .. ' ' or 'id ', 1000, padded(request.after))) do
     local message = load(id)
     page.reached = id
-    if (request.consumer or message.consumer) == message.consumer and (request.reason or message.reason) == message.reason then
+    if (request.consumer or message.consumer) == message.consumer then
       table.insert(page.found, withContents(message, false))
       if #page.found == request.limit then break end
     end
   end
   return page
+end
+
+function reads.groups()
+  local groups, from = {}, '[group '
+  while true do
+    local member = call('ZRANGEBYLEX', index, from, '(group ~', 'LIMIT', 0, 1)[1]
+    if not member then return groups end
+    local prefix = string.match(member, '^group %S+ %S+ ')
+    local function count(start) return call('ZLEXCOUNT', index, '[' .. start, '(' .. start .. '~') end
+    local one, scheduled = load(idsUnder(prefix, 1)[1]), load(idsUnder(prefix .. '1 ', 1)[1])
+    table.insert(groups, {
+      consumer = one.consumer, reason = one.reason, count = count(prefix), scheduled = count(prefix .. '1 '),
+      since = math.min(one.parkedAt, (scheduled or one).parkedAt),
+    })
+    from = '(' .. prefix .. '~'
+  end
+end
+
+function reads.forRecord(request)
+  local found, lanes = { parked = {}, behind = {}, count = 0 }, {}
+  for i, id in ipairs(idsUnder('record ' .. request.record .. ' ', request.limit)) do
+    local message = withContents(load(id), false)
+    found.parked[i] = message
+    if message.lane and not lanes[message.lane] then
+      lanes[message.lane] = true
+      local prefix, own = 'lane ' .. message.lane .. ' ', padded(message.place) .. ' ' .. padded(id)
+      found.count = found.count + call('ZLEXCOUNT', index, '(' .. prefix .. own, '(' .. prefix .. '~')
+      for _, follower in ipairs(idsUnder(prefix, request.limit - #found.behind, own)) do
+        table.insert(found.behind, withContents(load(follower), false))
+      end
+    end
+  end
+  return found
 end
 
 local command, request = ARGV[1], cjson.decode(ARGV[2])

@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { digest } from '../../core/digest.js';
+import type { Oversight } from '../../core/oversight.js';
 import type {
   ConsumerName,
   LeasedMessage,
+  ParkedGroup,
   ParkedMessage,
   Parking,
   ParkingChange,
@@ -41,7 +43,7 @@ interface Row {
 /** Lua's JSON writes an empty list as an object. */
 const listOf = <T>(list: T[]): T[] => Object.values(list);
 
-export function redisParking(client: Client, keys: Keys, inspector: Inspector): Parking {
+export function redisParking(client: Client, keys: Keys, inspector: Inspector, oversight: Oversight): Parking {
   /** If `isAcknowledged` says so of the result, it resolves only once that is on disk. */
   async function command<T>(
     application: string,
@@ -68,6 +70,8 @@ export function redisParking(client: Client, keys: Keys, inspector: Inspector): 
     async check(application) {
       await inspector.checkAll();
       await command(application, 'write', { changes: [] }, () => true);
+      // Its parked messages can only be found by its name.
+      await oversight.count(application, new Map());
     },
 
     queue: {
@@ -123,6 +127,19 @@ export function redisParking(client: Client, keys: Keys, inspector: Inspector): 
         return row && { ...toParked(row), body: bodyOf(row) };
       },
       decide: (application, id, action) => command(application, 'decide', { id, action }),
+      groups: async (application) =>
+        listOf(await command<ParkedGroup[]>(application, 'groups', {})).map((group) => ({
+          ...group,
+          since: new Date(group.since),
+        })),
+      async forRecord(application, record, limit) {
+        const { parked, behind, count } = await command<{ parked: Row[]; behind: Row[]; count: number }>(
+          application,
+          'forRecord',
+          { record, limit },
+        );
+        return { parked: listOf(parked).map(toParked), behind: { count, first: listOf(behind).map(toParked) } };
+      },
       gaps: async () => [],
       skipGap: async () => 'missing',
     },

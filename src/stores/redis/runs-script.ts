@@ -3,7 +3,7 @@ import { CLOCK, Script } from './script.js';
 // Stored format. A shard's runs are the fields of one hash, which never expires, as
 // `STAMP STARTED_AT LEASED_UNTIL DUE PROGRESS`. DUE is empty, or the run's member in the shard's sorted set:
 // `OPERATION:DUE_AT:ID`, with 14 digits for the time. The field `fence` counts the shard's writes.
-// A record is a key of its own, `FINGERPRINT RESULT`, with a TTL.
+// A record is a key of its own, `CREATED_AT FINGERPRINT RESULT`, with a TTL.
 
 /**
  * Each argument has one shard's requests, a line each: a letter, the id, `EXPECTED LAPSED_AT STAMP MS REST_MS OPERATION`
@@ -46,6 +46,7 @@ for _, lines in ipairs(ARGV) do
       if holder == expected and (lapsedAt == '' or lapsedAt == leasedUntil) then
         reply = written
         if kind == 'f' then
+          content = nowText .. ' ' .. content
           if ms == '' then call('SET', KEYS[keyAt + i], content) else call('SET', KEYS[keyAt + i], content, 'PX', ms) end
         end
         if due ~= '' then call('ZREM', dueKey, due) end

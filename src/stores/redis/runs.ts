@@ -1,6 +1,13 @@
 import { Batcher } from '../../core/batcher.js';
 import type { Digest } from '../../core/digest.js';
-import { BATCHING, type RunReply, type RunRequest, type Runs, type StoredRun } from '../../core/runs.js';
+import {
+  BATCHING,
+  type RunFinding,
+  type RunReply,
+  type RunRequest,
+  type Runs,
+  type StoredRun,
+} from '../../core/runs.js';
 import type { Client } from './clients.js';
 import type { Inspector } from './inspector.js';
 import { type Keys, SHARDS, shardOf } from './keys.js';
@@ -125,15 +132,19 @@ function toReply(request: RunRequest, line: string, now: number, sentAt: number)
       return { kind: 'written', now, fence: Number(line.slice(1)), sentAt };
     case 'r':
       return { kind: 'run', now, ...toRun(request.id, line.slice(1)) };
-    case 'd': {
-      const space = line.indexOf(' ');
-      const result = line.slice(space + 1);
-      return { kind: 'record', fingerprint: line.slice(1, space) || null, result: result ? Buffer.from(result) : null };
-    }
+    case 'd':
+      return toRecord(line);
     default:
       // Nobody sees a key expire, so any record that is old enough may have.
       return { kind: 'nothing', horizon: request.kind === 'read' && request.keepMs ? now - request.keepMs : 0 };
   }
+}
+
+export function toRecord(text: string): RunFinding & { kind: 'record' } {
+  const from = text.indexOf(' ') + 1;
+  const space = text.indexOf(' ', from);
+  const result = text.slice(space + 1);
+  return { kind: 'record', fingerprint: text.slice(from, space) || null, result: result ? Buffer.from(result) : null };
 }
 
 function toRun(id: Digest, text: string): StoredRun {

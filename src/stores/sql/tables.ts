@@ -6,10 +6,11 @@ import {
   type FirstOf,
   isValue,
   keyOf,
-  numberOr,
   type Row,
   type RowChange,
   type Selection,
+  type Summary,
+  type SummaryQuery,
   type Table,
   type Tables,
   type Test,
@@ -80,11 +81,25 @@ export class SqlTables<Db extends Queryable> implements Tables {
     return firsts;
   }
 
-  async summarize(table: Table, filter: Filter, column: string): ReturnType<Tables['summarize']> {
+  async summarize(table: Table, filter: Filter, { by = [], least, filled }: SummaryQuery = {}): Promise<Summary[]> {
     const where = this.#where(table, filter);
-    const sql = `select count(*) as how_many, min(${column}) as smallest from ${this.#syntax.table(table)} ${where?.sql}`;
-    const [row] = where ? await this.#db.query(sql, where.parameters) : [];
-    return { count: Number(row?.how_many ?? 0), least: numberOr(row?.smallest ?? null, undefined) };
+    if (!where) return [];
+    const sums = [
+      'count(*) as how_many',
+      `${least ? `min(${least})` : 0} as smallest`,
+      `${filled ? `count(${filled})` : 0} as filled`,
+    ];
+    const found = await this.#db.query(
+      `select ${[...by, ...sums].join(', ')} from ${this.#syntax.table(table)} ${where.sql}
+       ${by.length > 0 ? `group by ${by.join(', ')}` : 'having count(*) > 0'}`,
+      where.parameters,
+    );
+    return found.map((row) => ({
+      by: by.map((column) => String(row[column])),
+      count: Number(row.how_many),
+      least: Number(row.smallest),
+      filled: Number(row.filled),
+    }));
   }
 
   insert(table: Table, all: readonly Record<string, Value>[]): Promise<void> {

@@ -1,5 +1,6 @@
 import { invalidOption } from '../../core/options.js';
 import type { Emitted } from '../../core/outbox.js';
+import type { Weakness } from '../../core/oversight.js';
 import type { RunReply, RunRequest } from '../../core/runs.js';
 import type { Closing, Findings, Opening } from '../../core/store.js';
 import type { Tables } from './tables.js';
@@ -69,6 +70,7 @@ export interface Backend<C> {
   /** Answers requests for distinct runs in one statement that commits by itself, where the database can. */
   answerRuns?(connection: C, requests: readonly RunRequest[]): Promise<RunReply[]>;
   isFromIndex(connection: C, uniqueViolation: unknown, index: string): Promise<boolean>;
+  weakSettings(connection: C): Promise<Weakness[]>;
   faultOf(error: unknown): Fault | undefined;
 }
 

@@ -1,6 +1,7 @@
 import type { Store } from '../../core/store.js';
 import { SIGHTING_KEEP_MS } from '../parked.js';
 import type { Chores } from './database.js';
+import { forgetOldCounts } from './oversight/counts.js';
 import { PARKING_WRITE } from './parking/write.js';
 
 /**
@@ -21,8 +22,9 @@ export function prune(database: Chores, limit: number, from: number): ReturnType
       await tables.ensure('horizons', [{ operation, forgotten_until }]);
       await tables.update('horizons', { operation, forgotten_until: { atMost: forgotten_until } }, { forgotten_until });
     }
-    if (done.records < limit)
-      await tables.remove('sightings', { seen_at: { atMost: (await tables.now()) - SIGHTING_KEEP_MS } });
+    if (done.records === limit) return done;
+    await tables.remove('sightings', { seen_at: { atMost: (await tables.now()) - SIGHTING_KEEP_MS } });
+    await forgetOldCounts(tables);
     return done;
   });
 }

@@ -17,8 +17,8 @@ export async function requireCurrentSchema<C>(connection: C, backend: Backend<C>
   throw new OncewardError(
     'SCHEMA_MISSING',
     version === 0
-      ? "onceward's tables are missing. Run `await once.migrate()`, or apply the SQL from `once.migrationSql()`."
-      : `onceward's tables are out of date. Run \`await once.migrate()\`, or apply the SQL from \`once.migrationSql({ from: ${version} })\`.`,
+      ? "onceward's tables are missing. Run `await once.migrate()` or `onceward migrate`, or apply the SQL from `once.migrationSql()`."
+      : `onceward's tables are out of date. Run \`await once.migrate()\` or \`onceward migrate\`, or apply the SQL from \`once.migrationSql({ from: ${version} })\`.`,
   );
 }
 

@@ -4,6 +4,7 @@ import { Database } from './database.js';
 import type { Connection, Driver } from './driver.js';
 import { outboxCatalog } from './outbox/catalog.js';
 import { exchange, lead } from './outbox/relay.js';
+import { oversight } from './oversight/oversight.js';
 import { parkedCatalog } from './parking/catalog.js';
 import { headRecords, leaseParked, nextDue, renewLeases } from './parking/lease.js';
 import { sightings } from './parking/sightings.js';
@@ -49,6 +50,7 @@ export function transactionalStore<Tx, Joinable, C extends Connection<Tx>>(
       sightings: sightings(database),
       catalog: parkedCatalog(database),
     },
+    oversight: oversight(database),
     outbox: {
       catalog: outboxCatalog(database),
       lead: (relay, leaseMs) => lead(database, relay, leaseMs),

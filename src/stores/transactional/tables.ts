@@ -13,6 +13,7 @@ export type Table =
   | 'streams'
   | 'producers'
   | 'relays'
+  | 'counts'
   /** Only where the database has no locks by name that end with the transaction. */
   | 'locks'
   | 'fence';
@@ -66,6 +67,21 @@ export interface FirstOf extends Pick<Selection, 'isDescending'> {
   readonly column: string;
 }
 
+/** Names columns. */
+export interface SummaryQuery {
+  readonly by?: readonly string[];
+  readonly least?: string;
+  readonly filled?: string;
+}
+
+export interface Summary {
+  readonly by: string[];
+  readonly count: number;
+  readonly least: number;
+  /** The rows in which that column is not null. */
+  readonly filled: number;
+}
+
 export interface RowChange {
   readonly gate: Gate;
   readonly value: string;
@@ -77,7 +93,8 @@ export interface Tables {
   now(): Promise<number>;
   find(table: Table, filter: Filter, selection: Selection): Promise<Row[]>;
   firsts(table: Table, keys: readonly string[], query: FirstOf): Promise<Map<string, unknown>>;
-  summarize(table: Table, filter: Filter, column: string): Promise<{ count: number; least: number | undefined }>;
+  /** One summary for each value of `by` that a matching row has, so none if no row matches. */
+  summarize(table: Table, filter: Filter, query?: SummaryQuery): Promise<Summary[]>;
   /** The rows have the same columns. Those without an id get rising ones, in their order. */
   insert(table: Table, rows: readonly Record<string, Value>[]): Promise<void>;
   /** Inserts those whose key is not there. In MySQL it also locks the rest, in this order. */
@@ -104,6 +121,9 @@ export interface Tables {
   /** Gives undefined if `work` fails: the application may have dropped its table, which is no outage of the store. */
   tryRows<T>(work: () => Promise<T>): Promise<T | undefined>;
 }
+
+export const countRows = async (tables: Tables, table: Table, filter: Filter): Promise<number> =>
+  (await tables.summarize(table, filter))[0]?.count ?? 0;
 
 export const idsOf = (rows: readonly Row[]): number[] => rows.map(({ id }) => Number(id));
 

@@ -53,6 +53,7 @@ export function mysqlMigrations(name: (table: string) => string, schema: string 
       ...['size integer not null', 'detail longblob not null', 'envelope longblob not null', 'body longblob not null'],
       ...['key lane (lane, place, id)', 'key record (record_id)', 'key due (application, consumer, due_at, turn)'],
       'key waits (application, consumer, awaits, turn)',
+      'key reason (application, reason, id, consumer, due_at, parked_at)',
     ),
     table('sightings', `digest ${DIGEST} primary key`, 'times integer not null', 'seen_at bigint not null'),
     table('positions', `id ${DIGEST} primary key`, `value ${NAME}`, `origin ${NAME}`, `fingerprint ${DIGEST}`),
@@ -89,6 +90,14 @@ export function mysqlMigrations(name: (table: string) => string, schema: string 
       `application ${NAME} not null`,
       `owner ${UUID} not null`,
       'leads_until bigint not null',
+    ),
+    table(
+      'counts',
+      ...[`id ${DIGEST} primary key`, `application ${NAME} not null`, `name ${NAME} not null`],
+      ...['span', 'starts_at', 'applied', 'replayed', 'rejected', 'failed', 'other'].map(
+        (column) => `${column} bigint not null`,
+      ),
+      'key span (span, starts_at)',
     ),
     `insert ignore into ${name('fence')} (id, value) values (1, 0)`,
     `insert ignore into ${name('locks')} (id) values ${CHORE_LOCKS.map((lock) => `('${lock}')`).join(', ')}`,

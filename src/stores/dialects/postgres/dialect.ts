@@ -11,6 +11,7 @@ import { readFindings } from './findings.js';
 import { postgresMigrations } from './migrations.js';
 import { readReplies, runsSql } from './runs.js';
 import { claimSql, closingSql, forbidCommit } from './scripts.js';
+import { weakSettings } from './settings.js';
 
 export interface PostgresDb extends Queryable {
   /** Sends both scripts in one round trip. A COMMIT that ends the first is reported even if the second fails. */
@@ -125,6 +126,7 @@ export function postgresDialect(options: ServerOptions): Dialect<PostgresDb> {
         await db.script(`set transaction isolation level read committed; ${runsSql(name('change_runs'), requests)}`),
       ),
 
+    weakSettings,
     faultOf: (error) => FAULTS[codeOf(error) ?? ''],
   };
 }

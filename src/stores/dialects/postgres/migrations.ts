@@ -72,6 +72,7 @@ create table ${parked} (
   body bytea not null
 );
 create index ${prefix}parked_lane on ${parked} (lane, place, id) where lane is not null;
+create index ${prefix}parked_reason on ${parked} (application, reason, id, consumer, due_at, parked_at);
 create index ${prefix}parked_record on ${parked} (record_id);
 create index ${prefix}parked_due on ${parked} (application, consumer, due_at) where due_at is not null;
 create index ${prefix}parked_waits on ${parked} (application, consumer, awaits, turn) where awaits is not null;
@@ -128,6 +129,20 @@ create table ${name('relays')} (
   owner text not null,
   leads_until bigint not null
 );
+
+create table ${name('counts')} (
+  id text collate "C" primary key,
+  application text not null,
+  name text not null,
+  span bigint not null,
+  starts_at bigint not null,
+  applied bigint not null,
+  replayed bigint not null,
+  rejected bigint not null,
+  failed bigint not null,
+  other bigint not null
+);
+create index ${prefix}counts_span on ${name('counts')} (span, starts_at);
 
 ${schema ? allFunctions(name) : inCurrentSchema(allFunctions((object) => `@schema@.${name(object)}`))}
 

@@ -102,6 +102,9 @@ export function sqliteDialect(options: TableOptions): Dialect {
       return undefined;
     },
 
+    // Syncing is set for each connection, by the driver.
+    weakSettings: async () => [],
+
     faultOf: (error) =>
       isLocked(error) ? 'lock-timeout' : UNIQUE_CODES.includes(codeOf(error)) ? 'unique' : undefined,
   };

@@ -60,6 +60,7 @@ create table ${prefix}parked (
   body blob not null
 ) strict;
 create index ${prefix}parked_lane on ${prefix}parked (lane, place, id) where lane is not null;
+create index ${prefix}parked_reason on ${prefix}parked (application, reason, id, consumer, due_at, parked_at);
 create index ${prefix}parked_record on ${prefix}parked (record_id);
 create index ${prefix}parked_due on ${prefix}parked (application, consumer, due_at) where due_at is not null;
 create index ${prefix}parked_waits on ${prefix}parked (application, consumer, awaits, turn) where awaits is not null;
@@ -116,6 +117,20 @@ create table ${prefix}relays (
   owner text not null,
   leads_until integer not null
 ) strict;
+
+create table ${prefix}counts (
+  id text primary key,
+  application text not null,
+  name text not null,
+  span integer not null,
+  starts_at integer not null,
+  applied integer not null,
+  replayed integer not null,
+  rejected integer not null,
+  failed integer not null,
+  other integer not null
+) strict, without rowid;
+create index ${prefix}counts_span on ${prefix}counts (span, starts_at);
 
 insert into ${prefix}migrations (version) values (1);`,
   ];

@@ -2,7 +2,7 @@ import type { ErrorSummary } from '../../../core/errors.js';
 import type { Extras, OutboxCatalog, OutboxMessage } from '../../../core/outbox.js';
 import type { Chores } from '../database.js';
 import { readJson } from '../json-columns.js';
-import { type Filter, numberOr, type Row, type Tables } from '../tables.js';
+import { countRows, type Filter, numberOr, type Row, type Tables } from '../tables.js';
 import { HELD, OUTBOX_WRITE, removeRows, updateRows } from './relay.js';
 
 const COLUMNS = [
@@ -30,6 +30,23 @@ export function outboxCatalog(database: Chores): OutboxCatalog {
     database.chore({ access: 'read' }, (tables) => tables.find('outbox', filter, { columns, orderBy: ['id'], limit }));
 
   return {
+    census: (application) =>
+      database.chore({ access: 'read' }, async (tables) => {
+        const summarize = async (due_at: Filter[string]) =>
+          (await tables.summarize('outbox', { application, due_at }, { least: 'created_at' }))[0];
+        const [ready, setAside] = [await summarize(null), await summarize({ not: null })];
+        const inState = (state: OutboxMessage['state']): Promise<number> =>
+          countRows(tables, 'outbox', { application, ...IN_STATE[state] });
+        const [failing, held, now] = [await inState('failing'), await inState('held'), await tables.now()];
+        return {
+          waiting: Math.max(0, (ready?.count ?? 0) + (setAside?.count ?? 0) - failing - held),
+          failing,
+          held,
+          lagMs: now - Math.min(now, ready?.least ?? now, setAside?.least ?? now),
+          relays: await countLeaders(tables, application),
+        };
+      }),
+
     async list(application, { topic, state, after = '0', limit }) {
       const filter = state && (IN_STATE[state] ?? { due_at: { among: [] } });
       return (await select({ application, topic, ...filter, id: { above: Number(after) } }, COLUMNS, limit)).map(
@@ -55,19 +72,18 @@ export function outboxCatalog(database: Chores): OutboxCatalog {
           await tables.update('outbox', { id, due_at: { not: HELD } }, { due_at: null });
           return 'done';
         }
-        const leaders = await tables.find(
-          'relays',
-          { application, leads_until: { above: await tables.now() } },
-          { columns: ['id'] },
-        );
         // A relay may have any ready message in hand, and would send it all the same.
-        if (row.due_at === null && leaders.length > 0) return 'running';
+        if (row.due_at === null && (await countLeaders(tables, application)) > 0) return 'running';
         if (row.stream !== null)
           await bridgeGap(tables, String(row.stream), Number(row.sequence), Number(row.previous));
         await removeRows(tables, [id]);
         return 'done';
       }),
   };
+}
+
+async function countLeaders(tables: Tables, application: string): Promise<number> {
+  return countRows(tables, 'relays', { application, leads_until: { above: await tables.now() } });
 }
 
 /** Has the next message of the stream name the one before the discarded, so that no consumer waits for that. */

@@ -1,9 +1,10 @@
+import type { Digest } from '../../../core/digest.js';
 import type { Gate } from '../../../core/guard.js';
-import type { ParkedCatalog, ParkedDetail, ParkedMessage, ParkReason } from '../../../core/parking.js';
+import type { ParkedCatalog, ParkedDetail, ParkedForKey, ParkedMessage, ParkReason } from '../../../core/parking.js';
 import { describeParked, readEnvelope } from '../../parked.js';
 import type { Chores } from '../database.js';
 import { readJson, toJsonBytes } from '../json-columns.js';
-import { type Filter, numberOr, type Row, type Tables } from '../tables.js';
+import { countRows, type Filter, numberOr, type Row, type Selection, type Tables } from '../tables.js';
 import { listGaps } from './gaps.js';
 import { headIds, promoteHeads } from './lanes.js';
 import { raisePosition } from './positions.js';
@@ -14,14 +15,7 @@ const VISIBLE = { not: 'discarded' };
 
 export function parkedCatalog(database: Chores): ParkedCatalog {
   const select = (filter: Filter, columns: string[], limit: number): Promise<Row[]> =>
-    database.chore({ access: 'read' }, async (tables) => {
-      const rows = await tables.find('parked', filter, { columns, orderBy: ['id'], limit });
-      const heads = await headIds(
-        tables,
-        rows.map(({ lane }) => lane),
-      );
-      return rows.map((row) => ({ ...row, head: heads.get(row.lane) ?? null }));
-    });
+    database.chore({ access: 'read' }, (tables) => withHeads(tables, filter, { columns, orderBy: ['id'], limit }));
 
   return {
     async list(application, { consumer, reason, after = '0', limit }) {
@@ -49,6 +43,19 @@ export function parkedCatalog(database: Chores): ParkedCatalog {
         return 'done';
       }),
 
+    groups: (application) =>
+      database.chore({ access: 'read' }, async (tables) => {
+        const query = { by: ['reason', 'consumer'], least: 'parked_at', filled: 'due_at' };
+        return (await tables.summarize('parked', { application }, query)).flatMap(
+          ({ by: [reason, consumer = ''], count, filled, least }) =>
+            reason === VISIBLE.not
+              ? []
+              : { consumer, reason: reason as ParkReason, count, scheduled: filled, since: new Date(least) },
+        );
+      }),
+
+    forRecord: (_, record, limit) => database.chore({ access: 'read' }, (tables) => forRecord(tables, record, limit)),
+
     gaps: (application, after, limit) =>
       database.chore({ access: 'read' }, (tables) => listGaps(tables, application, Number(after), limit)),
 
@@ -64,6 +71,39 @@ export function parkedCatalog(database: Chores): ParkedCatalog {
         return (await raisePosition(tables, gate, gate.rule.previous)) ? 'done' : 'no-row';
       }),
   };
+}
+
+async function withHeads(tables: Tables, filter: Filter, selection: Selection): Promise<Row[]> {
+  const rows = await tables.find('parked', filter, selection);
+  const heads = await headIds(
+    tables,
+    rows.map(({ lane }) => lane),
+  );
+  return rows.map((row) => ({ ...row, head: heads.get(row.lane) ?? null }));
+}
+
+async function forRecord(tables: Tables, record: Digest, limit: number): Promise<ParkedForKey> {
+  // An order that no index has, or a planner may walk that index through all the other keys.
+  const own = await withHeads(
+    tables,
+    { record_id: record },
+    { columns: [...COLUMNS, 'place'], orderBy: ['place', 'id'], limit },
+  );
+  const behind: ParkedForKey['behind'] = { count: 0, first: [] };
+  for (const first of own) {
+    if (first.lane === null || own.find(({ lane }) => lane === first.lane) !== first) continue;
+    const [lane, place] = [{ atLeast: String(first.lane), atMost: String(first.lane) }, Number(first.place)];
+    // Messages that were parked together share a place.
+    for (const filter of [
+      { lane, place, id: { above: Number(first.id) } },
+      { lane, place: { above: place } },
+    ]) {
+      behind.count += await countRows(tables, 'parked', filter);
+      const rows = await withHeads(tables, filter, { columns: COLUMNS, orderBy: ['lane', 'place', 'id'], limit });
+      behind.first.push(...rows.slice(0, limit - behind.first.length).map(toParked));
+    }
+  }
+  return { parked: own.map(toParked), behind };
 }
 
 /** Retrying a too-old message is the operator's word that it has not run. One that crashed still runs alone. */

@@ -43,7 +43,8 @@ export async function listGaps(tables: Tables, application: string, after: numbe
   const gaps: Gap[] = [];
   for (const row of firsts) {
     const { id, entity, rule } = gateOf(row);
-    const { count, least = 0 } = await tables.summarize('parked', waitingLike(row), 'parked_at');
+    const [summary] = await tables.summarize('parked', waitingLike(row), { least: 'parked_at' });
+    if (!summary) continue;
     gaps.push({
       id: String(row.id),
       consumer: String(row.consumer),
@@ -51,8 +52,9 @@ export async function listGaps(tables: Tables, application: string, after: numbe
       entity,
       position: positions.get(id)?.value ?? undefined,
       needs: rule.kind === 'transition' ? rule.from : [rule.kind === 'sequence' ? rule.previous : rule.number],
-      waiting: count,
-      since: new Date(least),
+      isSkippable: rule.kind === 'sequence',
+      waiting: summary.count,
+      since: new Date(summary.least),
     });
   }
   return gaps;

@@ -1,0 +1,85 @@
+import ms from 'ms';
+import { hasCode } from '../core/errors.js';
+import type { Weakness } from '../core/oversight.js';
+import type { LeaseStore } from '../core/store.js';
+import { isUnrelayed, readStatus, type Status, TOLERATED_LAG_MS } from './status.js';
+import { amount } from './words.js';
+
+export interface Finding {
+  check: 'schema' | 'durability' | 'relay' | 'cleanup' | 'gaps' | 'parked' | 'unknown';
+  level: Weakness['level'] | 'ok';
+  message: string;
+  /** Missing if it concerns the whole store. */
+  application?: string;
+}
+
+/** Clean-up runs each minute, and rests between its batches. */
+const CLEANUP_GRACE_MS = 3600 * 1000;
+const GAP_GRACE_MS = 10 * 60 * 1000;
+
+const long = (durationMs: number): string => ms(durationMs, { long: true });
+const warning = (message: string): Weakness[] => [{ level: 'warning', message }];
+
+export async function diagnose(store: LeaseStore, applications: readonly string[]): Promise<Finding[]> {
+  try {
+    await store.schema.check();
+  } catch (error) {
+    if (hasCode(error, 'SCHEMA_MISSING', 'SCHEMA_TOO_NEW'))
+      return [{ check: 'schema', level: 'problem', message: error.message }];
+    if (!hasCode(error, 'NOT_DURABLE')) throw error;
+  }
+  const findings = [
+    ...report('schema', [], 'It is current.'),
+    ...report('durability', await store.oversight.weakSettings(), 'The server is set to keep what it confirms.'),
+    ...report('cleanup', await cleanupTrouble(store), 'It keeps up.'),
+  ];
+  for (const application of applications)
+    findings.push(...inStatus(await readStatus(store, application)).map((finding) => ({ ...finding, application })));
+  return findings;
+}
+
+function report(check: Finding['check'], weaknesses: Weakness[], whenSound: string): Finding[] {
+  return weaknesses.length > 0
+    ? weaknesses.map((weakness) => ({ check, ...weakness }))
+    : [{ check, level: 'ok', message: whenSound }];
+}
+
+function inStatus(status: Status): Finding[] {
+  const { parked, runs, outbox } = status;
+  const stuck = `${amount(parked.parked, 'message')} will not run until retried or discarded.`;
+  const doubts = `${amount(runs.unknown, 'call')} may or may not have happened. Ask the other system, and resolve each.`;
+  return [
+    ...(outbox ? report('relay', relayTrouble(outbox), 'No outgoing message is overdue.') : []),
+    ...report('gaps', gapTrouble(status), `No message has waited ${long(GAP_GRACE_MS)} for an earlier one.`),
+    ...report('parked', parked.parked > 0 ? warning(stuck) : [], 'No message needs an operator.'),
+    ...report('unknown', runs.unknown > 0 ? warning(doubts) : [], 'No outcome is unknown.'),
+  ];
+}
+
+async function cleanupTrouble({ oversight }: LeaseStore): Promise<Weakness[]> {
+  if (!(await oversight.isCleanupBehind(CLEANUP_GRACE_MS))) return [];
+  return warning(
+    `Records that expired over ${long(CLEANUP_GRACE_MS)} ago are still there. Leave \`cleanup\` on in one process at least, or run prune on a schedule.`,
+  );
+}
+
+function relayTrouble(outbox: NonNullable<Status['outbox']>): Weakness[] {
+  const { waiting, failing, held, lagMs, relays } = outbox;
+  const backlog = `The outbox has ${amount(waiting + failing + held, 'message')}, the oldest from ${long(lagMs)} ago`;
+  if (relays === 0 && waiting + failing + held > 0) {
+    const message = `No relay is running. ${backlog}. Start one with once.relay().`;
+    return [{ level: isUnrelayed(outbox) ? 'problem' : 'warning', message }];
+  }
+  if (failing > 0) return warning(`The broker refuses ${amount(failing, 'message')}. ${backlog}.`);
+  return lagMs > TOLERATED_LAG_MS ? warning(`${backlog}. The relay is behind, or none has their topic.`) : [];
+}
+
+function gapTrouble({ at, parked }: Status): Weakness[] {
+  return parked.groups.flatMap(({ state, consumer, since }) => {
+    const waitedMs = Number(at) - Number(since);
+    if (state !== 'early' || waitedMs < GAP_GRACE_MS) return [];
+    return warning(
+      `A message of ${consumer} has waited ${long(waitedMs)} for an earlier one. Have that sent again, or skip the gap.`,
+    );
+  });
+}

@@ -1,0 +1,57 @@
+import type { OutboxCensus } from '../core/outbox.js';
+import type { Counts } from '../core/oversight.js';
+import { type ParkedGroup, type ParkedMessage, stateOf } from '../core/parking.js';
+import { hasTransactions, type LeaseStore } from '../core/store.js';
+import { readHistory } from './history.js';
+import { countRuns, type RunCounts } from './run-catalog.js';
+
+type ParkedState = ParkedMessage['state'];
+
+export interface Status {
+  application: string;
+  /** The store's clock. */
+  at: Date;
+  /** Whether a message is parked or cannot be sent, or an outcome is unknown. */
+  needsAttention: boolean;
+  /** The calls of the last hour. */
+  operations: (Counts & { operation: string })[];
+  parked: Record<ParkedState, number> & { groups: (Omit<ParkedGroup, 'scheduled'> & { state: ParkedState })[] };
+  runs: RunCounts;
+  /** Missing on Redis. */
+  outbox: OutboxCensus | undefined;
+}
+
+export async function readStatus(store: LeaseStore, application: string): Promise<Status> {
+  const [groups, history, runs, outbox] = await Promise.all([
+    store.parking.catalog.groups(application),
+    readHistory(store.oversight, application, 'hour'),
+    countRuns(store.runs, application),
+    hasTransactions(store) ? store.outbox.catalog.census(application) : undefined,
+  ]);
+  const parked: Status['parked'] = { parked: 0, retrying: 0, held: 0, early: 0, groups: [] };
+  for (const { scheduled, ...group } of groups.sort((a, b) => Number(a.since) - Number(b.since))) {
+    for (const [isScheduled, count] of [
+      [false, group.count - scheduled],
+      [true, scheduled],
+    ] as const) {
+      const state = stateOf(group.reason, isScheduled, !isScheduled && group.reason === 'held');
+      parked[state] += count;
+      if (count > 0) parked.groups.push({ ...group, state, count });
+    }
+  }
+  return {
+    application,
+    at: history.until,
+    needsAttention: parked.parked + runs.unknown + (outbox?.failing ?? 0) > 0 || isUnrelayed(outbox),
+    operations: history.operations.map(({ operation, total }) => ({ operation, ...total })),
+    parked,
+    runs,
+    outbox,
+  };
+}
+
+/** Far longer than a relay takes to hand over, or a deploy to start one. */
+export const TOLERATED_LAG_MS = 60_000;
+
+export const isUnrelayed = (outbox: OutboxCensus | undefined): boolean =>
+  outbox?.relays === 0 && outbox.lagMs > TOLERATED_LAG_MS;

@@ -1,0 +1,104 @@
+import { createInterface } from 'node:readline/promises';
+import type { Command } from 'commander';
+import type { Admin } from '../admin/admin.js';
+import type { Deed } from '../admin/deeds.js';
+import { applicationsWithRuns } from '../admin/run-catalog.js';
+import { number, printable } from '../admin/words.js';
+import type { ExternalOnce } from '../api.js';
+import { LARGEST_LIMITS } from '../core/limits.js';
+import type { LeaseStore } from '../core/store.js';
+import { createOnce } from '../once.js';
+import { EXIT, NotConfirmed, usageError } from './exit.js';
+import { complain, progress, say, sayJson } from './output.js';
+import { type Address, openStore } from './stores.js';
+
+interface Flags extends Address {
+  name?: string;
+  json?: true;
+  yes?: true;
+}
+
+/** One run of a command: its store, its application, and how it answers. */
+export class Invocation {
+  readonly #flags: Flags;
+  #store: Promise<LeaseStore> | undefined;
+
+  constructor(command: Command) {
+    this.#flags = command.optsWithGlobals();
+  }
+
+  store(mayCreate = false): Promise<LeaseStore> {
+    this.#store ??= openStore(this.#flags, mayCreate).then((store) => {
+      // Without a listener, an idle connection that breaks would end the process.
+      store.attach(() => {});
+      return store;
+    });
+    return this.#store;
+  }
+
+  /** The one that was named, or else all that the store knows of. */
+  async applications(): Promise<string[]> {
+    if (this.#flags.name !== undefined) return [this.#flags.name];
+    const { oversight, runs } = await this.store();
+    return [...new Set((await Promise.all([oversight.applications(), applicationsWithRuns(runs)])).flat())].sort();
+  }
+
+  async once(given?: string): Promise<ExternalOnce> {
+    const [name, ...others] = given === undefined ? await this.applications() : [given];
+    if (name === undefined) throw usageError('This store knows of no application yet. Give --name, or check --prefix.');
+    if (others.length > 0)
+      throw usageError(`This store holds several applications. Give --name: ${[name, ...others].join(', ')}.`);
+    const store = await this.store();
+    return createOnce({ name, store, limits: LARGEST_LIMITS, logger: false, cleanup: false, counts: false });
+  }
+
+  async admin(name?: string): Promise<Admin> {
+    return (await this.once(name)).admin;
+  }
+
+  answer(data: unknown, lines: () => string[]): void {
+    if (this.#flags.json) sayJson(data);
+    else say(...lines());
+  }
+
+  async carryOut(
+    deed: Deed,
+    describe = (done: number): string =>
+      `${deed.title}: ${done === (deed.ids?.length ?? 1) ? '' : `${number(done)} `}done.`,
+  ): Promise<void> {
+    if (deed.risk && deed.ids?.length !== 0 && !this.#flags.yes) await confirm(deed);
+    const result = await deed.carryOut(progress((count) => `${deed.title}: ${count} so far`));
+    const { done, missing, busy } = result;
+    this.answer(result, () => [
+      deed.ids?.length === 0 ? 'No message matches.' : describe(done),
+      ...(missing.length > 0 ? [`Not found, perhaps finished: ${some(missing)}.`] : []),
+      ...(busy.length > 0 ? [`Running or on their way, so left alone: ${some(busy)}.`] : []),
+    ]);
+    if (missing.length > 0) process.exitCode = EXIT.notFound;
+    if (busy.length > 0) process.exitCode = EXIT.busy;
+  }
+}
+
+const some = (ids: readonly string[]): string =>
+  ids.slice(0, 20).join(', ') + (ids.length > 20 ? ` and ${number(ids.length - 20)} more` : '');
+
+async function confirm({ title, risk }: Deed): Promise<void> {
+  complain(`${printable(title)}. ${risk}`);
+  if (!process.stdin.isTTY) throw new NotConfirmed('Nothing was done. There is no terminal to ask on, so add --yes.');
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
+  const answer = await Promise.race([terminal.question('Go ahead? [y/N] ').catch(() => ''), closed]);
+  terminal.close();
+  if (!/^y(es)?$/i.test(answer.trim())) throw new NotConfirmed('Nothing was done.');
+}
+
+/** Adds examples to a command's help, and its action. That gets the command's arguments and options. */
+export function define<Args extends unknown[]>(
+  command: Command,
+  examples: readonly string[],
+  action: (invocation: Invocation, ...args: Args) => Promise<void>,
+): void {
+  command
+    .addHelpText('after', `\nExamples:\n${examples.map((example) => `  onceward ${example}`).join('\n')}`)
+    .action((...args: unknown[]) => action(new Invocation(command), ...(args as Args)));
+}

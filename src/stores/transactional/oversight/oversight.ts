@@ -1,0 +1,79 @@
+import { type Oversight, SPANS } from '../../../core/oversight.js';
+import type { Database } from '../database.js';
+import { type Filter, numberOr, type Table, type Tables, toDigest } from '../tables.js';
+import { readCounts, writeCounts } from './counts.js';
+
+const READ = { access: 'read' } as const;
+/** A process that freezes while it counts holds up the others' counting for no longer than this. */
+const COUNTING_IDLE_MS = 2000;
+const OVERDUE_SAMPLE = 500;
+
+export function oversight<Tx>(database: Database<Tx, never>): Oversight {
+  return {
+    applications: () =>
+      database.chore(READ, async (tables) => [
+        ...(await tables.find('counts', { span: SPANS.ever.ms }, { columns: ['application'] })).map(({ application }) =>
+          String(application),
+        ),
+        ...(await applicationsIn(tables, 'parked')),
+        ...(await applicationsIn(tables, 'outbox', { due_at: null })),
+        ...(await applicationsIn(tables, 'producers')),
+      ]),
+
+    count: (application, byOperation) =>
+      database.chore({ access: 'write', idleMs: COUNTING_IDLE_MS }, (tables) =>
+        writeCounts(tables, application, byOperation),
+      ),
+
+    counted: (application, span) =>
+      database.chore(READ, async (tables) => ({
+        now: await tables.now(),
+        spans: await readCounts(tables, application, span),
+      })),
+
+    readRecord: (id) =>
+      database.chore(READ, async (tables) => {
+        const [row] = await tables.find('records', { id }, { columns: ['created_at', 'expires_at', 'result'] });
+        return (
+          row && {
+            createdAt: Number(row.created_at),
+            expiresAt: numberOr(row.expires_at, undefined),
+            result: row.result as Buffer | null,
+          }
+        );
+      }),
+
+    forgetRecord: (id) =>
+      database.chore({ access: 'write' }, async (tables) => {
+        // Locked, or the record of a copy that ran after somebody else's `forget` could go too.
+        if ((await tables.find('records', { id }, { columns: ['id'], lock: 'wait' })).length === 0) return false;
+        await tables.remove('records', { id });
+        return true;
+      }),
+
+    // From the newest, since the oldest are those that parked messages keep.
+    isCleanupBehind: (byMs) =>
+      database.chore(READ, async (tables) => {
+        const overdue = await tables.find(
+          'records',
+          { expires_at: { atMost: (await tables.now()) - byMs } },
+          { columns: ['id'], orderBy: ['expires_at'], isDescending: true, limit: OVERDUE_SAMPLE },
+        );
+        const among = overdue.map(({ id }) => toDigest(id));
+        return (
+          (await tables.summarize('parked', { record_id: { among } }, { by: ['record_id'] })).length < among.length
+        );
+      }),
+
+    weakSettings: () => database.onConnection(READ, (connection) => database.backend.weakSettings(connection)),
+  };
+}
+
+/** One lookup in an index for each, however many rows it has. */
+async function applicationsIn(tables: Tables, table: Table, filter: Filter = {}, after = ''): Promise<string[]> {
+  const selection = { columns: ['application'], orderBy: ['application'], limit: 1 };
+  const [row] = await tables.find(table, { ...filter, application: { above: after } }, selection);
+  if (!row) return [];
+  const application = String(row.application);
+  return [application, ...(await applicationsIn(tables, table, filter, application))];
+}
