@@ -120,6 +120,7 @@ const outboxFacts = (message: OutboxMessage): Facts => [
 export function messageTexts({ error, headers = {}, body }: (ParkedMessage | OutboxMessage) & { body: Buffer }): Facts {
   const frames = error?.stack?.split('\n').filter((line) => /^\s+at /.test(line)) ?? [];
   return [
+    ['Payload', bodyText(body)],
     ['Error', error && [errorText(error), ...frames].join('\n')],
     [
       'Headers',
@@ -127,6 +128,5 @@ export function messageTexts({ error, headers = {}, body }: (ParkedMessage | Out
         .map(([name, value]) => `${name}: ${value}`)
         .join('\n'),
     ],
-    ['Payload', bodyText(body)],
   ];
 }

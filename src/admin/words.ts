@@ -9,6 +9,9 @@ export const number = (count: number): string => count.toLocaleString('en');
 
 export const amount = (count: number, noun: string): string => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
 
+export const some = (ids: readonly string[]): string =>
+  ids.slice(0, 20).join(', ') + (ids.length > 20 ? ` and ${number(ids.length - 20)} more` : '');
+
 export const duration = (durationMs: number): string => ms(Math.max(0, Math.round(durationMs)));
 
 export const timestamp = (time: Date): string => `${time.toISOString().slice(0, 19).replace('T', ' ')} UTC`;

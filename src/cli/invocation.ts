@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { Admin } from '../admin/admin.js';
 import type { Deed } from '../admin/deeds.js';
 import { applicationsWithRuns } from '../admin/run-catalog.js';
-import { number, printable } from '../admin/words.js';
+import { number, printable, some } from '../admin/words.js';
 import type { ExternalOnce } from '../api.js';
 import { LARGEST_LIMITS } from '../core/limits.js';
 import type { LeaseStore } from '../core/store.js';
@@ -78,9 +78,6 @@ export class Invocation {
     if (busy.length > 0) process.exitCode = EXIT.busy;
   }
 }
-
-const some = (ids: readonly string[]): string =>
-  ids.slice(0, 20).join(', ') + (ids.length > 20 ? ` and ${number(ids.length - 20)} more` : '');
 
 async function confirm({ title, risk }: Deed): Promise<void> {
   complain(`${printable(title)}. ${risk}`);

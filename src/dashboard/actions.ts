@@ -1,7 +1,7 @@
 import type { Admin } from '../admin/admin.js';
 import { type Deed, type DeedResult, gapDeed, KEY_DEEDS, messagesDeed, pruneDeed } from '../admin/deeds.js';
 import type { Box, MessageFilter } from '../admin/filter.js';
-import { amount, number } from '../admin/words.js';
+import { amount, number, some } from '../admin/words.js';
 import { OncewardError } from '../core/errors.js';
 import { invalidOption } from '../core/options.js';
 import { type Content, html, type Query } from './html.js';
@@ -75,6 +75,7 @@ export const confirm: Page = async ({ admin, query }) => {
   };
   return {
     title: `${title}?`,
+    lead: ids ? `Ids: ${some(ids)}` : '',
     section,
     content: [
       risk ? notice('bad', risk) : notice('', 'This loses nothing and repeats nothing.'),

@@ -9,14 +9,14 @@ export const STYLE = `
 :root[data-theme=light] { color-scheme: light }
 :root[data-theme=dark] { color-scheme: dark }
 * { box-sizing: border-box }
-body { margin: 0; display: grid; grid-template-columns: 216px minmax(0, 1fr); min-height: 100vh; background: var(--page); color: var(--text) }
+body { margin: 0; display: grid; grid-template-columns: 244px minmax(0, 1fr); min-height: 100vh; background: var(--page); color: var(--text) }
 h1, h2, p, figure, dl, dd, pre { margin: 0 }
 h1 { font-size: 22px; letter-spacing: -.01em; overflow-wrap: anywhere }
 h2 { font-size: 15px; overflow-wrap: anywhere }
 a { color: var(--accent); text-decoration: none }
 a:hover { text-decoration: underline }
 :focus-visible { outline: 2px solid var(--accent); outline-offset: 2px }
-.mono, pre, kbd { font-family: ui-monospace, monospace; font-size: 12.5px }
+.mono:not(th), pre { font-family: ui-monospace, monospace; font-size: 12.5px }
 .quiet, dt, th, .lead { color: var(--quiet) }
 .good { --tone: var(--good) } .warn { --tone: var(--warn) } .bad { --tone: var(--bad) }
 .unseen, .skip:not(:focus) { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%) }

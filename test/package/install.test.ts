@@ -33,6 +33,9 @@ test('from `npm pack`: the README’s program runs, `require` works, and the typ
     return `./${filename}`;
   });
   await expectReadmeProgramToWork(project);
+  expect(await run(project, 'npx', '--no', 'onceward', 'explain', 'debit', 'order-7', '--url', 'billing.db')).toMatch(
+    /^Applied/,
+  );
   const required =
     "[require('onceward').createOnce, require('onceward/sqlite').sqliteStore].map((f) => typeof f).join()";
   expect(await run(project, 'node', '-p', required)).toBe('function,function\n');

@@ -46,7 +46,7 @@ function tiles({ parked, runs, outbox }: Status): Content {
         'Outbox lag',
         unsent > 0 ? duration(outbox.lagMs) : 'None',
         outbox.failing > 0 || isUnrelayed(outbox),
-        `${number(unsent)} unsent, ${amount(outbox.relays, 'relay')} running`,
+        `${number(unsent)} unsent, ${outbox.failing > 0 ? `${number(outbox.failing)} refused` : `${amount(outbox.relays, 'relay')} running`}`,
       ),
   ]}</div>`;
 }
