@@ -142,7 +142,12 @@ export function createOnce(options: OnceOptions<LeaseStore>): Once<unknown> | Ex
   const once: Once<unknown> = {
     name: application,
     admin: createAdmin(host, cleanup, run),
-    migrate: () => run(() => store.schema.migrate()),
+    migrate: () =>
+      run(async () => {
+        await store.schema.migrate();
+        // Only so that the command line can find it, which is no reason to keep it from starting.
+        await store.oversight.register(application).catch(() => {});
+      }),
     migrationSql: ({ from = 0 } = {}) => store.schema.sql(from),
     atomic,
     external: (name, definition) =>

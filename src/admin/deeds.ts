@@ -26,8 +26,10 @@ export interface Deed {
 }
 
 const DISCARDING: Record<Box, string> = {
-  parked: 'A discarded message is gone for good, and its effect never happens. Those that it held back then run.',
-  outbox: 'A discarded message is gone for good, and its consumers never hear of it.',
+  parked:
+    'A discarded message is gone for good, and those that it held back then run. It undoes nothing, and stops no saga or call that has begun, so explain its key before you do its work by hand.',
+  outbox:
+    'A discarded message is gone for good, and its consumers may never hear of it. One that was tried may have arrived all the same.',
 };
 
 /** For the ids, or else for at most `most` of the messages that match now. */
@@ -41,6 +43,8 @@ export async function messagesDeed(
   const ids: string[] = [];
   let tooOld = 0;
   const choose = (message: Chosen): number => {
+    // Those follow by themselves.
+    if (action === 'retry' && message.state === 'held') return ids.length;
     if ('reason' in message && message.reason === 'too-old') tooOld++;
     return ids.push(message.id);
   };
@@ -52,8 +56,6 @@ export async function messagesDeed(
     }
   } else {
     for await (const message of matching(admin, box, which.filter, onProgress)) {
-      // Those follow by themselves.
-      if (action === 'retry' && message.state === 'held') continue;
       if (choose(message) === which.most) break;
     }
   }
@@ -108,7 +110,7 @@ function parsed(json: string | undefined): unknown {
 
 export const KEY_DEEDS = {
   forget: (admin, subject) =>
-    deed(`Forget ${named(subject)}`, 'What it did stays done, and its next copy does it again.', () =>
+    deed(`Forget ${named(subject)}`, 'What it did stays done, and its next copy can do it again.', () =>
       admin.forget(subject.operation, subject.key),
     ),
   done(admin, subject) {

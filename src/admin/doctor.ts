@@ -2,11 +2,12 @@ import ms from 'ms';
 import { hasCode } from '../core/errors.js';
 import type { Weakness } from '../core/oversight.js';
 import type { LeaseStore } from '../core/store.js';
-import { isUnrelayed, readStatus, type Status, TOLERATED_LAG_MS } from './status.js';
+import { TOLERATED_LAG_MS } from './run-catalog.js';
+import { isUnrelayed, readStatus, type Status } from './status.js';
 import { amount } from './words.js';
 
 export interface Finding {
-  check: 'schema' | 'durability' | 'relay' | 'cleanup' | 'gaps' | 'parked' | 'unknown';
+  check: 'schema' | 'durability' | 'relay' | 'cleanup' | 'gaps' | 'parked' | 'unknown' | 'progress';
   level: Weakness['level'] | 'ok';
   message: string;
   /** Missing if it concerns the whole store. */
@@ -53,6 +54,7 @@ function inStatus(status: Status): Finding[] {
     ...report('gaps', gapTrouble(status), `No message has waited ${long(GAP_GRACE_MS)} for an earlier one.`),
     ...report('parked', parked.parked > 0 ? warning(stuck) : [], 'No message needs an operator.'),
     ...report('unknown', runs.unknown > 0 ? warning(doubts) : [], 'No outcome is unknown.'),
+    ...report('progress', standstills(status).flatMap(warning), 'What is due gets done.'),
   ];
 }
 
@@ -72,6 +74,16 @@ function relayTrouble(outbox: NonNullable<Status['outbox']>): Weakness[] {
   }
   if (failing > 0) return warning(`The broker refuses ${amount(failing, 'message')}. ${backlog}.`);
   return lagMs > TOLERATED_LAG_MS ? warning(`${backlog}. The relay is behind, or none has their topic.`) : [];
+}
+
+/** What should go on by itself, and does not. */
+export function standstills({ absentConsumers, runs }: Status): string[] {
+  const stuck = `Stuck: ${amount(runs.stuck, 'run')}. A step keeps failing, or no process has the definition.`;
+  return [
+    ...absentConsumers.map((name) => `Messages of ${name} are overdue. Start a consumer with that name.`),
+    ...(runs.stuck > 0 ? [stuck] : []),
+    ...(runs.isPartial ? ['More runs are under way than can be counted, so some may be stuck or unknown.'] : []),
+  ];
 }
 
 function gapTrouble({ at, parked }: Status): Weakness[] {

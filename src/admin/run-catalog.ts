@@ -32,12 +32,18 @@ export interface UnknownOutcome extends UnfinishedRun {
 }
 
 export interface RunCounts extends Record<UnfinishedRun['state'], number> {
+  /** Those of the waiting that keep failing, or that no process has taken up in time. */
+  stuck: number;
   /** The store has more runs than are counted, so each number is a lower bound. */
   isPartial: boolean;
 }
 
 const READ_AT_A_TIME = 200;
 const MOST_COUNTED = 5000;
+/** The waits between so many add up to some minutes. */
+const FAILURES_TO_STICK = 12;
+/** Far longer than one process takes to hand over to another, or a deploy to start one. */
+export const TOLERATED_LAG_MS = 60_000;
 
 export function listRuns(runs: Runs, application: string, query: PageQuery): Promise<Page<UnfinishedRun>> {
   return list(runs, application, query, (_): _ is UnfinishedRun => true);
@@ -50,11 +56,15 @@ export function listUnknown(runs: Runs, application: string, query: PageQuery): 
 export const isUnknown = (run: UnfinishedRun): run is UnknownOutcome => run.state === 'unknown';
 
 export async function countRuns(runs: Runs, application: string): Promise<RunCounts> {
-  const counts: RunCounts = { running: 0, unknown: 0, waiting: 0, isPartial: false };
+  const counts: RunCounts = { running: 0, unknown: 0, waiting: 0, stuck: 0, isPartial: false };
   let seen = 0;
   for await (const { run, progress, now } of allRuns(runs)) {
     if (++seen > MOST_COUNTED) return { ...counts, isPartial: true };
-    if (progress.application === application) counts[describe(run, progress, now).state]++;
+    if (progress.application !== application) continue;
+    const { state, failures, retryAt } = describe(run, progress, now);
+    counts[state]++;
+    if (state === 'waiting' && (failures >= FAILURES_TO_STICK || now - Number(retryAt) > TOLERATED_LAG_MS))
+      counts.stuck++;
   }
   return counts;
 }

@@ -3,7 +3,7 @@ import type { Counts } from '../core/oversight.js';
 import { type ParkedGroup, type ParkedMessage, stateOf } from '../core/parking.js';
 import { hasTransactions, type LeaseStore } from '../core/store.js';
 import { readHistory } from './history.js';
-import { countRuns, type RunCounts } from './run-catalog.js';
+import { countRuns, type RunCounts, TOLERATED_LAG_MS } from './run-catalog.js';
 
 type ParkedState = ParkedMessage['state'];
 
@@ -11,11 +11,13 @@ export interface Status {
   application: string;
   /** The store's clock. */
   at: Date;
-  /** Whether a message is parked or cannot be sent, or an outcome is unknown. */
+  /** Whether anything will not go on by itself. */
   needsAttention: boolean;
   /** The calls of the last hour. */
   operations: (Counts & { operation: string })[];
   parked: Record<ParkedState, number> & { groups: (Omit<ParkedGroup, 'scheduled'> & { state: ParkedState })[] };
+  /** Consumers that have not taken a message which has long been due. They are probably not running. */
+  absentConsumers: string[];
   runs: RunCounts;
   /** Missing on Redis. */
   outbox: OutboxCensus | undefined;
@@ -39,19 +41,24 @@ export async function readStatus(store: LeaseStore, application: string): Promis
       if (count > 0) parked.groups.push({ ...group, state, count });
     }
   }
+  const absentConsumers: string[] = [];
+  for (const consumer of new Set(groups.flatMap((group) => (group.scheduled > 0 ? group.consumer : [])))) {
+    const { inMs, interruptedInMs } = await store.parking.queue.nextDue({ application, consumer });
+    if (Math.min(inMs, interruptedInMs) < -TOLERATED_LAG_MS) absentConsumers.push(consumer);
+  }
   return {
     application,
+    absentConsumers,
     at: history.until,
-    needsAttention: parked.parked + runs.unknown + (outbox?.failing ?? 0) > 0 || isUnrelayed(outbox),
+    needsAttention:
+      parked.parked + absentConsumers.length + runs.unknown + runs.stuck + (outbox?.failing ?? 0) > 0 ||
+      isUnrelayed(outbox),
     operations: history.operations.map(({ operation, total }) => ({ operation, ...total })),
     parked,
     runs,
     outbox,
   };
 }
-
-/** Far longer than a relay takes to hand over, or a deploy to start one. */
-export const TOLERATED_LAG_MS = 60_000;
 
 export const isUnrelayed = (outbox: OutboxCensus | undefined): boolean =>
   outbox?.relays === 0 && outbox.lagMs > TOLERATED_LAG_MS;

@@ -32,7 +32,7 @@ const HEADLINES: Record<Explanation['state'], string> = {
   retrying: 'Not applied yet. A consumer will try it again.',
   held: 'Not applied yet. It waits behind an earlier message.',
   early: 'Not applied yet. Its guard awaits an earlier message.',
-  none: 'No trace: it has not arrived, or failed without being kept, or its record has been forgotten.',
+  none: 'No trace of this key, which does not prove that it never ran.',
 };
 
 export interface Story {
@@ -48,7 +48,13 @@ export function tell({ application, operation, key, state, record, run, isOperat
     hints.push(`No call of '${operation}' has been counted in '${application}'. Check both names.`);
   if (state === 'none' && key.some((part) => part !== part.trim()))
     hints.push('The key starts or ends with white space, which counts.');
-  if (state === 'none') hints.push('A key must match exactly, with each of its parts given apart and in order.');
+  if (state === 'none') {
+    hints.push(
+      'A key must match exactly, with each of its parts given apart and in order.',
+      'Nothing is kept of a call that threw, a record that has expired, or an operation with a guard in place of a key.',
+      'A message that was parked before its key could be read is only in the list of parked messages.',
+    );
+  }
   const facts: Facts = [
     ['Application', application],
     ['Operation', operation],

@@ -27,9 +27,11 @@ export const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 
 export const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
-/** Drivers quote their URL in errors, which are stored with the messages that they failed. */
+/** Drivers quote their URL in errors, which are stored with the messages that they failed. A port is no password. */
 export const withoutPasswords = (text: string): string =>
-  text.replace(/(:\/\/[^\s:/"]{0,256}:)[^\s/"]{1,1024}@/g, '$1***@').replace(/(password=)[^\s&;"]+/gi, '$1***');
+  text
+    .replace(/(:\/\/[^\s:/"]{0,256}:)(?!\d+[/?])[^\s"]{1,1024}@/g, '$1***@')
+    .replace(/(password=)[^\s&;"]+/gi, '$1***');
 
 /** One line. */
 export const printable = (text: string): string => withoutPasswords(text).replace(UNPRINTABLE, escaped);

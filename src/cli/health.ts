@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { type Columns, GROUP_COLUMNS } from '../admin/columns.js';
-import { diagnose, type Finding } from '../admin/doctor.js';
+import { diagnose, type Finding, standstills } from '../admin/doctor.js';
 import type { Status } from '../admin/status.js';
 import { amount, duration, number, timestamp } from '../admin/words.js';
 import { hasCode } from '../core/errors.js';
@@ -14,11 +14,13 @@ const CALL_COLUMNS: Columns<Status['operations'][number]> = {
   ...Object.fromEntries(COUNTED.map((name) => [name, (counts: Status['operations'][number]) => counts[name]])),
 };
 
-function describe({ application, at, needsAttention, operations, parked, runs, outbox }: Status): string[] {
+function describe(status: Status): string[] {
+  const { application, at, needsAttention, operations, parked, runs, outbox } = status;
   const counts = <State extends string>(of: Record<NoInfer<State>, number>, ...states: State[]): string =>
     states.map((state) => `${number(of[state])} ${state}`).join(', ');
   return [
     `${application} at ${timestamp(at)}: ${needsAttention ? 'needs attention' : 'nothing needs you'}.`,
+    ...standstills(status),
     '',
     ...listing([
       ['Messages', counts(parked, 'parked', 'retrying', 'held', 'early')],

@@ -38,14 +38,24 @@ export class Invocation {
 
   /** The one that was named, or else all that the store knows of. */
   async applications(): Promise<string[]> {
-    if (this.#flags.name !== undefined) return [this.#flags.name];
     const { oversight, runs } = await this.store();
-    return [...new Set((await Promise.all([oversight.applications(), applicationsWithRuns(runs)])).flat())].sort();
+    const known = [
+      ...new Set((await Promise.all([oversight.applications(), applicationsWithRuns(runs)])).flat()),
+    ].sort();
+    const { name } = this.#flags;
+    if (name === undefined) return known;
+    // All the same it may have records, which hold no names. But a misspelt name must not pass for a healthy one.
+    if (known.length > 0 && !known.includes(name)) {
+      complain(`warning: This store does not know the application '${name}', only: ${known.join(', ')}.`);
+      process.exitCode = EXIT.notFound;
+    }
+    return [name];
   }
 
   async once(given?: string): Promise<ExternalOnce> {
     const [name, ...others] = given === undefined ? await this.applications() : [given];
-    if (name === undefined) throw usageError('This store knows of no application yet. Give --name, or check --prefix.');
+    if (name === undefined)
+      throw usageError('This store knows of no application yet. Give --name, as in createOnce, or check --prefix.');
     if (others.length > 0)
       throw usageError(`This store holds several applications. Give --name: ${[name, ...others].join(', ')}.`);
     const store = await this.store();
@@ -70,7 +80,9 @@ export class Invocation {
     const result = await deed.carryOut(progress((count) => `${deed.title}: ${count} so far`));
     const { done, missing, busy } = result;
     this.answer(result, () => [
-      deed.ids?.length === 0 ? 'No message matches.' : describe(done),
+      deed.ids?.length === 0
+        ? 'No message matches. A retry leaves out held ones, which follow by themselves.'
+        : describe(done),
       ...(missing.length > 0 ? [`Not found, perhaps finished: ${some(missing)}.`] : []),
       ...(busy.length > 0 ? [`Running or on their way, so left alone: ${some(busy)}.`] : []),
     ]);

@@ -43,8 +43,10 @@ export interface Weakness {
 
 /** What operators ask of a store, beside its catalogs of messages. All times are on the store's clock. */
 export interface Oversight {
-  /** The names under which calls have been counted, or messages are kept. May repeat one. */
+  /** The names that are registered, or under which calls have been counted or messages are kept. May repeat one. */
   applications(): Promise<string[]>;
+  /** Makes the application known before it has counted anything. */
+  register(application: string): Promise<void>;
   /** Adds to the current span of each length. */
   count(application: string, byOperation: ReadonlyMap<string, Counts>): Promise<void>;
   /** May include spans that are no longer kept. */

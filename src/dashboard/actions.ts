@@ -2,6 +2,7 @@ import type { Admin } from '../admin/admin.js';
 import { type Deed, type DeedResult, gapDeed, KEY_DEEDS, messagesDeed, pruneDeed } from '../admin/deeds.js';
 import type { Box, MessageFilter } from '../admin/filter.js';
 import { amount, number, some } from '../admin/words.js';
+import { digest } from '../core/digest.js';
 import { OncewardError } from '../core/errors.js';
 import { invalidOption } from '../core/options.js';
 import { type Content, html, type Query } from './html.js';
@@ -55,6 +56,17 @@ export async function actionOf(admin: Admin, query: URLSearchParams): Promise<Ac
   };
 }
 
+const termsOf = ({ ids, risk }: Deed): string | undefined => ids && digest(`${ids} ${risk}`);
+
+/** A message can come to match a filter, or become too old, between the question and the answer. */
+export function requireAgreed(deed: Deed, query: URLSearchParams): void {
+  if (!deed.risk || termsOf(deed) === optional(query, 'agreed')) return;
+  throw new OncewardError(
+    'BUSY',
+    'The messages have changed since you were asked, so nothing was done. Look at them again.',
+  );
+}
+
 export const confirm: Page = async ({ admin, query }) => {
   const { deed, back } = await actionOf(admin, query);
   const { title, risk, ids } = deed;
@@ -66,11 +78,12 @@ export const confirm: Page = async ({ admin, query }) => {
     ];
     return { title: 'Nothing to do', section, content: card(undefined, content) };
   }
-  // What arrives from now on is not what was agreed to.
+  // What arrives from now on is no reason to ask again.
   const agreed: Query = {
     ...Object.fromEntries(query),
     id: query.getAll('id'),
     page: undefined,
+    agreed: termsOf(deed),
     until: query.has('all') ? ids?.at(-1) : undefined,
   };
   return {

@@ -44,7 +44,7 @@ function menu(status: Status | undefined, current: string | undefined): Content 
     ['key', 'Find a key'],
     ['parked', 'Parked messages', status?.parked.parked],
     ['unknown', 'Unknown outcomes', status?.runs.unknown],
-    ['runs', 'Under way'],
+    ['runs', 'Under way', status?.runs.stuck],
     ['outbox', 'Outbox', status?.outbox?.failing],
     ['gaps', 'Gaps'],
     ['doctor', 'Doctor'],

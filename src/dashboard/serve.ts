@@ -1,7 +1,7 @@
 import type { Status } from '../admin/status.js';
 import type { ExternalOnce } from '../api.js';
 import { hasCode, messageOf, OncewardError } from '../core/errors.js';
-import { actionOf, confirm, resultNotice, resultQuery } from './actions.js';
+import { actionOf, confirm, requireAgreed, resultNotice, resultQuery } from './actions.js';
 import { address } from './html.js';
 import { layout, type Page, POLICY, type View } from './layout.js';
 import { findKey } from './pages/key.js';
@@ -73,6 +73,7 @@ export async function serve({ name, admin }: Application, request: Incoming): Pr
   try {
     if (isAction) {
       const { deed, back } = await actionOf(admin, query);
+      requireAgreed(deed, query);
       return answer(303, 'plain', '', { location: address({ ...back, ...resultQuery(await deed.carryOut()) }) });
     }
     status = admin.status();

@@ -2,7 +2,9 @@ import {
   type Attributes,
   type Context,
   context,
+  diag,
   type Histogram,
+  INVALID_SPAN_CONTEXT,
   type Meter,
   propagation,
   ROOT_CONTEXT,
@@ -25,6 +27,19 @@ const LAGS = [0.01, 0.05, 0.1, 0.5, 1, 5, 15, 60, 300, 900, 3600, 21_600, 86_400
 
 const secondsSince = (startedAt: number): number => (performance.now() - startedAt) / 1000;
 const errorType = (error: unknown): string => codeOf(error) ?? (error instanceof Error ? error.name : '_OTHER');
+
+/** Samplers, processors and propagators are the application's. None may come between a commit and its answer. */
+function quietly<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    diag.error('onceward could not trace', error);
+    return undefined;
+  }
+}
+
+const contextIn = (headers: Headers): Context =>
+  quietly(() => propagation.extract(ROOT_CONTEXT, headers)) ?? ROOT_CONTEXT;
 
 /** `party` is a source's or a sink's name. */
 function messaging(operation: 'create' | 'send' | 'process', party: string): Attributes {
@@ -64,12 +79,12 @@ export class OtelTracer implements Tracer {
   call(operation: string): Trace {
     const parent = context.active();
     const attributes = { ...this.#application, 'onceward.operation': operation };
-    return this.#traceOf(this.#spans.startSpan(operation, { attributes }, parent), parent);
+    return this.#traceOf(this.#start(operation, { attributes }, parent), parent);
   }
 
   /** One message at a time, so its producer's span is the parent as well as a link. */
   delivery(source: string, consumer: string, { id, topic, headers, timestamp }: Envelope): Trace {
-    const parent = propagation.extract(ROOT_CONTEXT, headers);
+    const parent = contextIn(headers);
     const few = { ...this.#application, ...messaging('process', source), 'messaging.consumer.group.name': consumer };
     // A message's id may be its key.
     const attributes = {
@@ -79,7 +94,7 @@ export class OtelTracer implements Tracer {
     };
     const options = { kind: SpanKind.CONSUMER, attributes, links: linksTo(parent) };
     if (timestamp) this.#durations.lag.record(Math.max(0, Date.now() - Number(timestamp)) / 1000, few);
-    const span = this.#spans.startSpan(topic ? `process ${topic}` : 'process', options, parent);
+    const span = this.#start(topic ? `process ${topic}` : 'process', options, parent);
     return this.#traceOf(span, parent, (seconds, failure) =>
       this.#durations.process.record(seconds, { ...few, ...failure }),
     );
@@ -93,23 +108,19 @@ export class OtelTracer implements Tracer {
       ...messaging('create', 'onceward'),
       'messaging.destination.name': topic,
     };
-    const span = this.#spans.startSpan(`create ${topic}`, { kind: SpanKind.PRODUCER, attributes });
+    const span = this.#start(`create ${topic}`, { kind: SpanKind.PRODUCER, attributes });
     const carrier: Record<string, string> = {};
-    propagation.inject(trace.setSpan(context.active(), span), carrier);
-    span.end();
+    quietly(() => propagation.inject(trace.setSpan(context.active(), span), carrier));
+    quietly(() => span.end());
     return Object.keys(carrier).length > 0 ? { ...carrier, ...headers } : headers;
   }
 
   /** The headers stay as they were stored, so that a message which is sent twice is the same both times. */
   async send(sink: string, { id, topic, headers }: OutgoingMessage, send: () => Promise<unknown>): Promise<unknown> {
-    const parent = propagation.extract(ROOT_CONTEXT, headers);
+    const parent = contextIn(headers);
     const few = { ...this.#application, ...messaging('send', sink) };
     const attributes = { ...few, 'messaging.destination.name': topic, 'messaging.message.id': id };
-    const span = this.#spans.startSpan(
-      `send ${topic}`,
-      { kind: SpanKind.CLIENT, attributes, links: linksTo(parent) },
-      parent,
-    );
+    const span = this.#start(`send ${topic}`, { kind: SpanKind.CLIENT, attributes, links: linksTo(parent) }, parent);
     const startedAt = performance.now();
     let failure: Attributes | undefined;
     try {
@@ -118,9 +129,13 @@ export class OtelTracer implements Tracer {
       failure = this.#fail(span, error);
       throw error;
     } finally {
-      span.end();
+      quietly(() => span.end());
       this.#durations.send.record(secondsSince(startedAt), { ...few, ...failure });
     }
+  }
+
+  #start(...args: Parameters<SpanMaker['startSpan']>): Span {
+    return quietly(() => this.#spans.startSpan(...args)) ?? trace.wrapSpanContext(INVALID_SPAN_CONTEXT);
   }
 
   #traceOf(span: Span, parent: Context, onEnd?: (seconds: number, failure: Attributes | undefined) => void): Trace {
@@ -148,7 +163,7 @@ export class OtelTracer implements Tracer {
       end: (thrown) => {
         const error = isJudged ? lastError : (thrown ?? lastError);
         const failure = error === undefined ? undefined : this.#fail(span, error);
-        span.end();
+        quietly(() => span.end());
         onEnd?.(secondsSince(startedAt), failure);
       },
     };

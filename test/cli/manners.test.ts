@@ -31,7 +31,7 @@ test('whatever can lose a message or repeat an effect does nothing unless it is 
     ['outbox discard --all', 'never hear of it'],
     ['unknown resolve charge doubt --done', 'its effect is lost'],
     ['unknown resolve charge doubt --not-done', 'its effect is doubled'],
-    ['forget onceward.publish t 1', 'does it again'],
+    ['forget onceward.publish t 1', 'do it again'],
     ['runs cancel charge doubt', 'are undone'],
     ['runs skip charge doubt --step record', 'never runs'],
     ['gaps skip 1', 'never run'],
@@ -116,7 +116,7 @@ test('sagas and gaps can be moved on', async () => {
 });
 
 test('stored text reaches no terminal as control characters, and JSON still has it exactly', async () => {
-  const { onceward, box, broken, parked } = await start(`${HOSTILE}\nState  forged at postgres://app:hunter2@db/x`);
+  const { onceward, box, broken, parked } = await start(`${HOSTILE}\nState  forged at postgres://app:a/hunter2@db/x`);
   broken.add(HOSTILE);
   await box.send({ id: HOSTILE }, { id: HOSTILE, topic: HOSTILE, headers: { [HOSTILE]: HOSTILE } });
   await box.send(Buffer.from([0xff, 0x1b]));
@@ -176,6 +176,10 @@ test('it takes a path as people write it, and makes no file for a mistyped one',
   expect([(await commandFor({ url })('status')).code, existsSync(url)]).toEqual([2, false]);
 });
 
+test('an application is known from its migration on', async () => {
+  expect((await commandFor((await setUp(sqliteHarness)).address).json('status')).application).toBe('shop');
+});
+
 test('--name is needed only where the store holds several applications', async () => {
   const { onceward, replica } = await start();
   await replica({ name: 'mail', counts: false }).publish('t', {}, { key: 1 });
@@ -196,6 +200,9 @@ test('exit codes tell a mistake from what is missing or busy', async () => {
     ['unknown resolve charge doubt --done --not-done', 2, 'cannot be used with'],
     ['unknown resolve charge doubt --done --value ch_1', 2, 'double quotes'],
     ['parked retry 999', 3, 'Not found'],
+    [`parked retry ${ids[1]}`, 0, 'follow by themselves'],
+    ['status --name shpo', 3, 'only: shop'],
+    ['doctor --name shpo', 3, 'only: shop'],
     ['explain boko paid', 3, 'Check both names'],
     ['explain book paid\r', 3, 'white space'],
     ['forget charge doubt -y', 4, 'has not ended'],

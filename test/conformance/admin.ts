@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { testIf } from '../support/capabilities.js';
 import { setUp } from '../support/databases.js';
 import { mailbox } from '../support/mailbox.js';
+import { timesOut } from '../support/runs.js';
 import { NOT_NULL } from '../support/stores/rows.js';
 import { setUpTrouble } from '../support/trouble.js';
 import { coded, eventually, range, signal } from '../support/waiting.js';
@@ -155,7 +156,7 @@ export function adminSuite(harness) {
     expect((await once.admin.history('week')).operations).toEqual([]);
     await once.admin.prune();
     expect([await count('onceward_counts'), (await once.admin.explain('book', 'x')).isOperationKnown]).toEqual([
-      2,
+      3,
       true,
     ]);
   });
@@ -192,6 +193,33 @@ export function adminSuite(harness) {
     await rows.add(undefined, 'onceward_records', { expires_at: NOT_NULL }, { expires_at: -31 * 24 * HOUR_MS });
     expect(await levels(once, 'cleanup')).toEqual(['warning']);
     expect([await once.admin.prune(), await levels(once, 'cleanup')]).toEqual([{ records: 1 }, ['ok']]);
+  });
+
+  testIf(transactions)('a retry or a saga that nobody takes up needs attention', async () => {
+    const { once, define, rows, replica, parked } = await setUp(harness, mode, { wait: 50 });
+    const [box, operator] = [mailbox(), replica()];
+    await once.consume(box, define({ handle: timesOut }), { name: 'orders', retry: { attempts: 1 } });
+    await box.send({ id: 1 });
+    const [{ id }] = await parked();
+    const checkout = once.saga('checkout', {
+      key: (n) => n,
+      steps: (first) => first.atomic('reserve', { handle: timesOut }),
+    });
+    await expect(checkout(1)).rejects.toMatchObject(coded('UNFINISHED'));
+    await once.close();
+    await operator.admin.parked.retry(id);
+    expect([(await operator.admin.status()).needsAttention, await levels(operator, 'progress')]).toEqual([
+      false,
+      ['ok'],
+    ]);
+    await rows.add(undefined, 'onceward_parked', {}, { due_at: -HOUR_MS });
+    await rows.add(undefined, 'onceward_runs', {}, { due_at: -HOUR_MS, leased_until: -HOUR_MS });
+    expect(await operator.admin.status()).toMatchObject({
+      needsAttention: true,
+      absentConsumers: ['orders'],
+      runs: { stuck: 1 },
+    });
+    expect(await levels(operator, 'progress')).toEqual(['warning', 'warning']);
   });
 
   testIf(transactions)('doctor finds an old gap', async () => {

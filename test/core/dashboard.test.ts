@@ -10,7 +10,7 @@ import { commandFor } from '../support/command.js';
 import { sqliteHarness } from '../support/databases.js';
 import { headerOf, listen } from '../support/frameworks/shared.js';
 import { setUpTrouble } from '../support/trouble.js';
-import { coded } from '../support/waiting.js';
+import { coded, eventually } from '../support/waiting.js';
 
 const MOUNTS = {
   'node:http': (once, options) => dashboard(once, options),
@@ -38,6 +38,14 @@ const send = (url, method = 'GET', headers = {}) =>
       .end();
   });
 
+/** The query that the answer to the dashboard's question is posted to. */
+async function agreeTo(once, action) {
+  const question = await webDashboard(once, { authorize: () => true })(
+    new Request(`http://127.0.0.1/?page=confirm&${action}`),
+  );
+  return /action="([^"]*)/.exec(await question.text())[1].replaceAll('&#38;', '&');
+}
+
 describe.each(Object.entries(MOUNTS))('mounted in %s', (_, mount) => {
   async function start(authorize) {
     const context = await setUpTrouble(sqliteHarness);
@@ -47,7 +55,7 @@ describe.each(Object.entries(MOUNTS))('mounted in %s', (_, mount) => {
       ...context,
       origin: url,
       url: `${url}/ops`,
-      discarding: `${url}/ops?do=parked-discard&id=${context.ids[3]}`,
+      discarding: `${url}/ops${await agreeTo(context.once, `do=parked-discard&id=${context.ids[3]}`)}`,
     };
   }
 
@@ -119,21 +127,23 @@ test('a wrong address, and a store that cannot be used, each get a page that say
   expect(await get('page=doctor')).toEqual([200, undefined]);
 });
 
-test('"all matching" leaves what arrives after the question', async () => {
-  const { once, box, parked } = await setUpTrouble(sqliteHarness);
+test('"all matching" takes no message that was not agreed to', async () => {
+  const { once, box, parked, broken, ids, ledger } = await setUpTrouble(sqliteHarness);
   const pages = webDashboard(once, { authorize: () => true });
-  const question = await (
-    await pages(new Request('http://127.0.0.1/?page=confirm&do=parked-discard&all=yes&reason=undecodable'))
-  ).text();
+  const post = async (query) =>
+    (await pages(new Request(`http://127.0.0.1/${query}`, { method: 'POST', headers: { origin: 'http://127.0.0.1' } })))
+      .status;
+  const undecodable = await agreeTo(once, 'do=parked-discard&all=yes&reason=undecodable');
   await box.send('later');
-  const query = /action="([^"]*)/.exec(question)[1].replaceAll('&#38;', '&');
-  await pages(new Request(`http://127.0.0.1/${query}`, { method: 'POST', headers: { origin: 'http://127.0.0.1' } }));
-  expect((await parked()).map(({ reason, bytes }) => (reason === 'undecodable' ? bytes : reason))).toEqual([
-    'failed',
-    'held',
-    'held',
-    5,
-  ]);
+  expect([await post(undecodable), (await parked()).map(({ bytes }) => bytes)]).toEqual([303, [11, 11, 11, 5]]);
+
+  broken.add('a2').add('b1');
+  await box.send({ id: 'b1' });
+  const failed = await agreeTo(once, 'do=parked-discard&all=yes&reason=failed');
+  broken.delete('a1');
+  await once.admin.parked.retry(ids[0]);
+  await eventually(async () => expect((await parked())[0]).toMatchObject({ key: ['a2'], reason: 'failed' }));
+  expect([await post(failed), (await parked()).length, await ledger()]).toEqual([409, 4, ['paid', 'a1']]);
 });
 
 test('standalone it is on loopback, needs its token, and ends on a signal', async () => {

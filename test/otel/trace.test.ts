@@ -10,7 +10,7 @@ import { natsHarness } from '../support/brokers/nats.js';
 import { pgHarness, setUp } from '../support/databases.js';
 import { listen } from '../support/frameworks/shared.js';
 import { mailbox } from '../support/mailbox.js';
-import { coded, eventually } from '../support/waiting.js';
+import { coded, eventually, signal } from '../support/waiting.js';
 
 const exporter = new InMemorySpanExporter();
 new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }).register();
@@ -154,6 +154,22 @@ test.each([false, true])(
     );
   },
 );
+
+test.each(['onStart', 'onEnd'])('a processor whose %s throws changes no outcome', async (hook) => {
+  const { once, define, ledger } = await setUp(pgHarness());
+  const processor = { onStart() {}, onEnd() {}, [hook]: () => expect.unreachable() };
+  instrument(once, { tracerProvider: new NodeTracerProvider({ spanProcessors: [processor] }) });
+  const [op, box, sent] = [define(), mailbox(), signal()];
+  await op({ id: 'called' });
+  await once.consume(box, op);
+  await box.send({ id: 'delivered' });
+  await once.publish('t', {}, { key: 1 });
+  await once.relay(sent.fire);
+  await sent;
+  await eventually(async () =>
+    expect([await ledger(), (await once.admin.outbox.list()).items]).toEqual([['called', 'delivered'], []]),
+  );
+});
 
 test('metrics have outcomes, latency, parked counts and lag', async () => {
   const { once, define } = await setUp(pgHarness());

@@ -1,11 +1,12 @@
 import { GROUP_COLUMNS } from '../../admin/columns.js';
+import { standstills } from '../../admin/doctor.js';
 import type { Period } from '../../admin/history.js';
 import { isUnrelayed, type Status } from '../../admin/status.js';
 import { amount, duration, number, timestamp } from '../../admin/words.js';
 import { chart } from '../chart.js';
 import { type Content, href, html } from '../html.js';
 import { optional, type Page } from '../layout.js';
-import { card, empty, link, table, tabs } from '../parts.js';
+import { card, empty, link, notice, table, tabs } from '../parts.js';
 
 const PERIODS: [Period, string][] = [
   ['hour', 'Hour'],
@@ -37,7 +38,7 @@ function tiles({ parked, runs, outbox }: Status): Content {
       'runs',
       'Sagas and calls under way',
       atLeast(runs.running + runs.waiting),
-      false,
+      runs.stuck > 0,
       `${number(runs.waiting)} waiting to go on`,
     ),
     outbox &&
@@ -62,6 +63,7 @@ export const overview: Page = async ({ admin, query, status: reading }) => {
     section: 'overview',
     isLive: true,
     content: [
+      standstills(status).map((text) => notice('warn', text)),
       tiles(status),
       html`<div class="row spread"><h2>Calls by the ${period === 'hour' ? 'minute' : 'hour'}, in UTC</h2>${tabs(
         'Period',

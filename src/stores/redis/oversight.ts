@@ -53,7 +53,9 @@ export function redisOversight(client: Client, keys: Keys, inspector: Inspector)
     return { createdAt: Number.parseInt(record, 10), expiresAt: expiresAt < 0 ? undefined : expiresAt, result };
   };
 
-  return {
+  const oversight: Oversight = {
+    register: (application) => oversight.count(application, new Map()),
+
     applications: async () =>
       (await APPLICATIONS.runRepeatable(client, [applications], [])).split('\n').filter(Boolean),
 
@@ -100,4 +102,5 @@ export function redisOversight(client: Client, keys: Keys, inspector: Inspector)
 
     weakSettings: () => inspector.weakSettings(),
   };
+  return oversight;
 }

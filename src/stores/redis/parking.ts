@@ -71,7 +71,7 @@ export function redisParking(client: Client, keys: Keys, inspector: Inspector, o
       await inspector.checkAll();
       await command(application, 'write', { changes: [] }, () => true);
       // Its parked messages can only be found by its name.
-      await oversight.count(application, new Map());
+      await oversight.register(application);
     },
 
     queue: {

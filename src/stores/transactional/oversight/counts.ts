@@ -8,7 +8,22 @@ import {
   type Span,
   startOf,
 } from '../../../core/oversight.js';
-import type { Tables } from '../tables.js';
+import type { Tables, Value } from '../tables.js';
+
+function emptyRow(
+  application: string,
+  name: string,
+  span: number,
+  now: number,
+): Record<string, Value> & { id: string } {
+  const starts_at = startOf(span, now);
+  const id = digest(joinParts([application, name, String(span), String(starts_at)]));
+  return { id, application, name, span, starts_at, ...noCounts() };
+}
+
+/** As an operation without a name. */
+export const register = (tables: Tables, application: string): Promise<void> =>
+  tables.ensure('counts', [emptyRow(application, '', SPANS.ever.ms, 0)]);
 
 /** In one order of rows everywhere, so that two processes cannot deadlock. */
 export async function writeCounts(
@@ -19,11 +34,7 @@ export async function writeCounts(
   const now = await tables.now();
   for (const operation of [...byOperation.keys()].sort()) {
     const counts = byOperation.get(operation) as Counts;
-    const rows = Object.values(SPANS).map(({ ms }) => {
-      const starts_at = startOf(ms, now);
-      const id = digest(joinParts([application, operation, String(ms), String(starts_at)]));
-      return { id, application, name: operation, span: ms, starts_at, ...noCounts() };
-    });
+    const rows = Object.values(SPANS).map(({ ms }) => emptyRow(application, operation, ms, now));
     await tables.ensure('counts', rows);
     await tables.update(
       'counts',

@@ -1,11 +1,11 @@
 import { type Oversight, SPANS } from '../../../core/oversight.js';
 import type { Database } from '../database.js';
 import { type Filter, numberOr, type Table, type Tables, toDigest } from '../tables.js';
-import { readCounts, writeCounts } from './counts.js';
+import { readCounts, register, writeCounts } from './counts.js';
 
 const READ = { access: 'read' } as const;
 /** A process that freezes while it counts holds up the others' counting for no longer than this. */
-const COUNTING_IDLE_MS = 2000;
+const COUNTING = { access: 'write', idleMs: 2000 } as const;
 const OVERDUE_SAMPLE = 500;
 
 export function oversight<Tx>(database: Database<Tx, never>): Oversight {
@@ -20,10 +20,10 @@ export function oversight<Tx>(database: Database<Tx, never>): Oversight {
         ...(await applicationsIn(tables, 'producers')),
       ]),
 
+    register: (application) => database.chore(COUNTING, (tables) => register(tables, application)),
+
     count: (application, byOperation) =>
-      database.chore({ access: 'write', idleMs: COUNTING_IDLE_MS }, (tables) =>
-        writeCounts(tables, application, byOperation),
-      ),
+      database.chore(COUNTING, (tables) => writeCounts(tables, application, byOperation)),
 
     counted: (application, span) =>
       database.chore(READ, async (tables) => ({
