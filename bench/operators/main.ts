@@ -16,7 +16,7 @@ const PAGES = [
   'page=parked',
   'page=parked&reason=early',
   'page=parked&consumer=imports',
-].concat(['parked-message&id=2', 'unknown', 'runs', 'outbox', 'gaps', 'doctor'].map((page) => `page=${page}`));
+].concat(['parked-message&id=3', 'unknown', 'runs', 'outbox', 'gaps', 'doctor'].map((page) => `page=${page}`));
 
 async function medianMs(work: () => unknown): Promise<number> {
   const times: number[] = [];

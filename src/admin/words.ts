@@ -5,7 +5,7 @@ import type { ErrorSummary } from '../core/errors.js';
 
 // How the command line and the dashboard put stored things into words.
 
-export const number = (count: number): string => count.toLocaleString('en');
+export const number = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
 
 export const amount = (count: number, noun: string): string => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
 

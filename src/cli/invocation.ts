@@ -1,13 +1,14 @@
 import { createInterface } from 'node:readline/promises';
 import type { Command } from 'commander';
-import type { Admin } from '../admin/admin.js';
+import { type Admin, createAdmin } from '../admin/admin.js';
+import { Cleanup } from '../admin/cleanup.js';
 import type { Deed } from '../admin/deeds.js';
 import { applicationsWithRuns } from '../admin/run-catalog.js';
 import { number, printable, some } from '../admin/words.js';
-import type { ExternalOnce } from '../api.js';
 import { LARGEST_LIMITS } from '../core/limits.js';
+import { checkedName } from '../core/options.js';
+import { Reporter } from '../core/reporter.js';
 import type { LeaseStore } from '../core/store.js';
-import { createOnce } from '../once.js';
 import { EXIT, NotConfirmed, usageError } from './exit.js';
 import { complain, progress, say, sayJson } from './output.js';
 import { type Address, openStore } from './stores.js';
@@ -52,18 +53,20 @@ export class Invocation {
     return [name];
   }
 
-  async once(given?: string): Promise<ExternalOnce> {
+  /** Not through `createOnce`, which would take most of the command's time to load. */
+  async application(given?: string): Promise<{ name: string; admin: Admin }> {
     const [name, ...others] = given === undefined ? await this.applications() : [given];
     if (name === undefined)
       throw usageError('This store knows of no application yet. Give --name, as in createOnce, or check --prefix.');
     if (others.length > 0)
       throw usageError(`This store holds several applications. Give --name: ${[name, ...others].join(', ')}.`);
     const store = await this.store();
-    return createOnce({ name, store, limits: LARGEST_LIMITS, logger: false, cleanup: false, counts: false });
+    const host = { application: checkedName('--name', name), store, limits: LARGEST_LIMITS };
+    return { name, admin: createAdmin(host, new Cleanup(store, new Reporter(name, false)), (work) => work()) };
   }
 
   async admin(name?: string): Promise<Admin> {
-    return (await this.once(name)).admin;
+    return (await this.application(name)).admin;
   }
 
   answer(data: unknown, lines: () => string[]): void {

@@ -89,10 +89,10 @@ export function createProgram(): Command {
       .option('--port <port>', '0 takes any that is free', wholeNumber('--port', 65_535), 4747),
     ['dashboard', 'dashboard --port 8080'],
     async (invocation, { port }: { port: number }) => {
-      const once = await invocation.once();
-      const url = await (await import('../dashboard/standalone.js')).serveDashboard(once, port);
+      const application = await invocation.application();
+      const url = await (await import('../dashboard/standalone.js')).serveDashboard(application, port);
       invocation.answer({ url }, () => [
-        `The dashboard of ${once.name} is at ${url}`,
+        `The dashboard of ${application.name} is at ${url}`,
         'Whoever has that address can act. Stop with Ctrl+C.',
       ]);
       await Promise.race([nextEvent(process, 'SIGINT'), nextEvent(process, 'SIGTERM')]);

@@ -1,7 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { MaybePromise } from '../core/in-order.js';
-import { requireFunction } from '../core/options.js';
-import { internalsOf } from '../internals.js';
+import { invalidOption, requireFunction } from '../core/options.js';
 import { type Application, serve } from './serve.js';
 
 export interface DashboardOptions<Request> {
@@ -13,7 +12,7 @@ export interface DashboardOptions<Request> {
 }
 
 function check(once: Application, options: DashboardOptions<never>): void {
-  internalsOf(once);
+  if (!once?.admin) throw invalidOption('The first argument', 'what createOnce() returned', once);
   requireFunction("The dashboard's authorize", options?.authorize);
 }
 

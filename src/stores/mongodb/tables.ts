@@ -130,24 +130,22 @@ export class MongoTables implements Tables {
     return new Map(found.map(({ _id, found }) => [_id, found]));
   }
 
-  async summarize(table: Table, filter: Filter, { by = [], least, filled }: SummaryQuery = {}): Promise<Summary[]> {
+  async summarize(table: Table, filter: Filter, { by = [], least }: SummaryQuery = {}): Promise<Summary[]> {
     const query = toQuery(table, filter);
     if (!query) return [];
     const group = {
       _id: Object.fromEntries(by.map((column) => [column, `$${column}`])),
       count: { $sum: 1 },
       ...(least && { least: { $min: `$${least}` } }),
-      ...(filled && { filled: { $sum: { $cond: [`$${filled}`, 1, 0] } } }),
     };
     const found = await this.#place
       .collections(table)
       .aggregate([{ $match: query }, { $group: group }], this.#within)
       .toArray();
-    return found.map(({ _id, count, least = 0, filled = 0 }) => ({
+    return found.map(({ _id, count, least = 0 }) => ({
       by: by.map((column) => _id[column]),
       count,
       least,
-      filled,
     }));
   }
 

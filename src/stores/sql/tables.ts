@@ -81,14 +81,10 @@ export class SqlTables<Db extends Queryable> implements Tables {
     return firsts;
   }
 
-  async summarize(table: Table, filter: Filter, { by = [], least, filled }: SummaryQuery = {}): Promise<Summary[]> {
+  async summarize(table: Table, filter: Filter, { by = [], least }: SummaryQuery = {}): Promise<Summary[]> {
     const where = this.#where(table, filter);
     if (!where) return [];
-    const sums = [
-      'count(*) as how_many',
-      `${least ? `min(${least})` : 0} as smallest`,
-      `${filled ? `count(${filled})` : 0} as filled`,
-    ];
+    const sums = ['count(*) as how_many', `${least ? `min(${least})` : 0} as smallest`];
     const found = await this.#db.query(
       `select ${[...by, ...sums].join(', ')} from ${this.#syntax.table(table)} ${where.sql}
        ${by.length > 0 ? `group by ${by.join(', ')}` : 'having count(*) > 0'}`,
@@ -98,7 +94,6 @@ export class SqlTables<Db extends Queryable> implements Tables {
       by: by.map((column) => String(row[column])),
       count: Number(row.how_many),
       least: Number(row.smallest),
-      filled: Number(row.filled),
     }));
   }
 

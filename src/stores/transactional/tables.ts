@@ -71,15 +71,12 @@ export interface FirstOf extends Pick<Selection, 'isDescending'> {
 export interface SummaryQuery {
   readonly by?: readonly string[];
   readonly least?: string;
-  readonly filled?: string;
 }
 
 export interface Summary {
   readonly by: string[];
   readonly count: number;
   readonly least: number;
-  /** The rows in which that column is not null. */
-  readonly filled: number;
 }
 
 export interface RowChange {

@@ -72,9 +72,9 @@ create table ${parked} (
   body bytea not null
 );
 create index ${prefix}parked_lane on ${parked} (lane, place, id) where lane is not null;
-create index ${prefix}parked_reason on ${parked} (application, reason, id, consumer, due_at, parked_at);
+create index ${prefix}parked_reason on ${parked} (application, reason, consumer, id);
 create index ${prefix}parked_record on ${parked} (record_id);
-create index ${prefix}parked_due on ${parked} (application, consumer, due_at) where due_at is not null;
+create index ${prefix}parked_due on ${parked} (application, consumer, due_at, reason) where due_at is not null;
 create index ${prefix}parked_waits on ${parked} (application, consumer, awaits, turn) where awaits is not null;
 
 create table ${name('sightings')} (

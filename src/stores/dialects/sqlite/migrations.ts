@@ -60,9 +60,9 @@ create table ${prefix}parked (
   body blob not null
 ) strict;
 create index ${prefix}parked_lane on ${prefix}parked (lane, place, id) where lane is not null;
-create index ${prefix}parked_reason on ${prefix}parked (application, reason, id, consumer, due_at, parked_at);
+create index ${prefix}parked_reason on ${prefix}parked (application, reason, consumer, id);
 create index ${prefix}parked_record on ${prefix}parked (record_id);
-create index ${prefix}parked_due on ${prefix}parked (application, consumer, due_at) where due_at is not null;
+create index ${prefix}parked_due on ${prefix}parked (application, consumer, due_at, reason) where due_at is not null;
 create index ${prefix}parked_waits on ${prefix}parked (application, consumer, awaits, turn) where awaits is not null;
 
 create table ${prefix}sightings (

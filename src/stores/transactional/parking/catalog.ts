@@ -1,11 +1,19 @@
 import type { Digest } from '../../../core/digest.js';
 import type { Gate } from '../../../core/guard.js';
-import type { ParkedCatalog, ParkedDetail, ParkedForKey, ParkedMessage, ParkReason } from '../../../core/parking.js';
+import type {
+  ParkedCatalog,
+  ParkedDetail,
+  ParkedForKey,
+  ParkedMessage,
+  ParkedQuery,
+  ParkReason,
+} from '../../../core/parking.js';
 import { describeParked, readEnvelope } from '../../parked.js';
 import type { Chores } from '../database.js';
 import { readJson, toJsonBytes } from '../json-columns.js';
 import { countRows, type Filter, numberOr, type Row, type Selection, type Tables } from '../tables.js';
 import { listGaps } from './gaps.js';
+import { findIds, readGroups } from './groups.js';
 import { headIds, promoteHeads } from './lanes.js';
 import { raisePosition } from './positions.js';
 import { PARKING_WRITE } from './write.js';
@@ -14,24 +22,34 @@ const COLUMNS = ['id', 'consumer', 'reason', 'lane', 'attempts', 'parked_at', 'd
 const VISIBLE = { not: 'discarded' };
 
 export function parkedCatalog(database: Chores): ParkedCatalog {
-  const select = (filter: Filter, columns: string[], limit: number): Promise<Row[]> =>
-    database.chore({ access: 'read' }, (tables) => withHeads(tables, filter, { columns, orderBy: ['id'], limit }));
-
   return {
-    async list(application, { consumer, reason, after = '0', limit }) {
-      const filter = {
-        application,
-        consumer,
-        reason: reason ? { ...VISIBLE, among: [reason] } : VISIBLE,
-        id: { above: Number(after) },
-      };
-      return (await select(filter, COLUMNS, limit)).map(toParked);
-    },
+    list: (application, query) =>
+      database.chore({ access: 'read' }, async (tables) => {
+        // A page that is short for a message which has just gone would be taken for the last.
+        const found: Row[] = [];
+        for (let { after } = query; found.length < query.limit; ) {
+          const limit = query.limit - found.length;
+          const among = await findIds(tables, application, { ...query, after, limit });
+          found.push(
+            ...(await withHeads(tables, { id: { among } }, { columns: COLUMNS, orderBy: ['id'] })).filter((row) =>
+              isListed(row, query),
+            ),
+          );
+          if (among.length < limit) break;
+          after = String(among.at(-1));
+        }
+        return found.map(toParked);
+      }),
 
-    async show(application, id) {
-      const [row] = await select({ application, id: Number(id), reason: VISIBLE }, [...COLUMNS, 'body'], 1);
-      return row && { ...toParked(row), body: row.body as Buffer };
-    },
+    show: (application, id) =>
+      database.chore({ access: 'read' }, async (tables) => {
+        const [row] = await withHeads(
+          tables,
+          { application, id: Number(id), reason: VISIBLE },
+          { columns: [...COLUMNS, 'body'] },
+        );
+        return row && { ...toParked(row), body: row.body as Buffer };
+      }),
 
     decide: (application, id, action) =>
       database.chore(PARKING_WRITE, async (tables) => {
@@ -43,16 +61,7 @@ export function parkedCatalog(database: Chores): ParkedCatalog {
         return 'done';
       }),
 
-    groups: (application) =>
-      database.chore({ access: 'read' }, async (tables) => {
-        const query = { by: ['reason', 'consumer'], least: 'parked_at', filled: 'due_at' };
-        return (await tables.summarize('parked', { application }, query)).flatMap(
-          ({ by: [reason, consumer = ''], count, filled, least }) =>
-            reason === VISIBLE.not
-              ? []
-              : { consumer, reason: reason as ParkReason, count, scheduled: filled, since: new Date(least) },
-        );
-      }),
+    groups: (application) => database.chore({ access: 'read' }, (tables) => readGroups(tables, application)),
 
     forRecord: (_, record, limit) => database.chore({ access: 'read' }, (tables) => forRecord(tables, record, limit)),
 
@@ -72,6 +81,10 @@ export function parkedCatalog(database: Chores): ParkedCatalog {
       }),
   };
 }
+
+/** Its reason may have changed since its id was found. */
+const isListed = (row: Row, { reason }: ParkedQuery): boolean =>
+  reason ? row.reason === reason : row.reason !== VISIBLE.not;
 
 async function withHeads(tables: Tables, filter: Filter, selection: Selection): Promise<Row[]> {
   const rows = await tables.find('parked', filter, selection);

@@ -1,6 +1,7 @@
 import type { Gap } from '../../../core/parking.js';
 import { readJson } from '../json-columns.js';
 import type { Row, Tables } from '../tables.js';
+import { findIds } from './groups.js';
 import { gateOf, readPositions } from './positions.js';
 
 const PAGE = 1000;
@@ -16,12 +17,16 @@ export async function listGaps(tables: Tables, application: string, after: numbe
   const firstOfEntity = new Map<string, Row | undefined>();
   const firsts: Row[] = [];
   for (let reached: number | undefined = after; reached !== undefined && firsts.length < limit; ) {
-    const filter = { application, awaits: { not: null }, reason: 'early', id: { above: reached } };
-    const page: Row[] = await tables.find('parked', filter, {
-      columns: ['id', 'consumer', 'awaits'],
-      orderBy: ['id'],
+    const among: number[] = await findIds(tables, application, {
+      reason: 'early',
+      after: String(reached),
       limit: PAGE,
     });
+    const page = await tables.find(
+      'parked',
+      { id: { among }, awaits: { not: null } },
+      { columns: ['id', 'consumer', 'awaits'], orderBy: ['id'] },
+    );
     for (const row of page) {
       if (firsts.length === limit) break;
       const entity = `${row.awaits} ${row.consumer}`;
@@ -36,7 +41,7 @@ export async function listGaps(tables: Tables, application: string, after: numbe
       const first = firstOfEntity.get(entity);
       if (first && first.id === row.id) firsts.push(first);
     }
-    reached = page.length < PAGE ? undefined : Number(page.at(-1)?.id);
+    reached = among.length < PAGE ? undefined : among.at(-1);
   }
 
   const positions = await readPositions(tables, firsts.map(gateOf));
