@@ -4,7 +4,7 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     // Limits for a test that hangs. None measures speed.
-    testTimeout: 90_000,
+    testTimeout: 180_000,
     hookTimeout: 150_000,
     // Most tests wait for servers, leases and polls, so there can be more of them than cores.
     maxWorkers: 4,

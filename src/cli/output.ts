@@ -1,5 +1,5 @@
+import { createRequire } from 'node:module';
 import { types } from 'node:util';
-import stringWidth from 'string-width';
 import type { Columns } from '../admin/columns.js';
 import {
   escaped,
@@ -35,6 +35,12 @@ export function complain(text: string): void {
 export function say(...lines: string[]): void {
   process.stdout.write(lines.map((line) => `${printable(line).trimEnd()}\n`).join(''));
 }
+
+/** The library takes longer to load than most commands take to run. */
+const stringWidth = (text: string): number =>
+  /^[ -~]*$/.test(text)
+    ? text.length
+    : (createRequire(import.meta.url)('string-width') as typeof import('string-width')).default(text);
 
 const padding = (text: string, width: number): string => ' '.repeat(width - stringWidth(text));
 

@@ -28,7 +28,7 @@ export interface Consumer {
 
 export interface ConsumerHost {
   readonly application: string;
-  readonly store: Pick<LeaseStore, 'schema' | 'parking'>;
+  readonly store: Pick<LeaseStore, 'schema' | 'parking' | 'runs'>;
   readonly limits: Limits;
   readonly reporter: Reporter;
   readonly solitude: Solitude;
@@ -49,13 +49,13 @@ export async function startConsumer(
   const stopper = new AbortController();
   const stopping = stopper.signal;
   setMaxListeners(0, stopping);
-  const { queue, sightings } = store.parking;
+  const { queue } = store.parking;
   const outage = new Outage({ consumer }, store.schema, reporter, stopping);
   const parker = new Parker(name, queue, retry, reporter);
   const reader = new Reader(name, source.name, target, decode, limits);
   const turns = new Turns(name, queue);
   const lanes = new Lanes({ parker, turns, outage, solitude, stopping });
-  const intake = new Intake(name, sightings, reader, lanes, outage);
+  const intake = new Intake(name, store, reader, lanes, outage);
   const retries = new Retries({ name, queue, turns, reader, lanes, outage, solitude, stopping });
   parker.onWritten = () => retries.lookAgain();
   turns.onMoved = () => retries.lookAgain();

@@ -2,7 +2,9 @@ import type { Digest } from '../core/digest.js';
 import { InOrder } from '../core/in-order.js';
 import type { Outage } from '../core/outage.js';
 import type { ConsumerName, Sightings } from '../core/parking.js';
+import type { Runs } from '../core/runs.js';
 import type { Delivery } from '../core/source.js';
+import type { LeaseStore } from '../core/store.js';
 import { Tally } from '../core/tally.js';
 import { createJob, type Job, messageDigest } from './job.js';
 import type { Lanes } from './lanes.js';
@@ -26,6 +28,7 @@ export class Intake {
   readonly bookkeeping = new Tally();
   readonly #name: ConsumerName;
   readonly #sightings: Sightings;
+  readonly #runs: Runs;
   readonly #reader: Reader;
   readonly #lanes: Lanes;
   readonly #outage: Outage;
@@ -35,9 +38,16 @@ export class Intake {
   #seen = new Map<Digest, (sighting: Sighting) => void>();
   #finished: Digest[] = [];
 
-  constructor(name: ConsumerName, sightings: Sightings, reader: Reader, lanes: Lanes, outage: Outage) {
+  constructor(
+    name: ConsumerName,
+    { parking, runs }: Pick<LeaseStore, 'parking' | 'runs'>,
+    reader: Reader,
+    lanes: Lanes,
+    outage: Outage,
+  ) {
     this.#name = name;
-    this.#sightings = sightings;
+    this.#sightings = parking.sightings;
+    this.#runs = runs;
     this.#reader = reader;
     this.#lanes = lanes;
     this.#outage = outage;
@@ -66,8 +76,15 @@ export class Intake {
       return undefined;
     }
     if (sighting < SIGHTINGS_TO_MOVE_UNREAD) await this.#reader.read(job);
-    if (sighting >= SIGHTINGS_TO_MOVE) job.obstacle ??= { reason: 'interrupted' };
+    if (sighting >= SIGHTINGS_TO_MOVE && !(await this.#isRepeat(job))) job.obstacle ??= { reason: 'interrupted' };
     return job;
+  }
+
+  /** Its handler will not run, so it cannot be what kills, and must not be parked behind the one that is. */
+  async #isRepeat({ task }: Job): Promise<boolean> {
+    if (!task) return false;
+    const reading = { kind: 'read', id: task.subject.id, operation: task.operation.spec.id, keepMs: null } as const;
+    return (await this.#runs.request(reading).catch(() => undefined))?.kind === 'record';
   }
 
   #watch(digest: Digest): Promise<Sighting> {

@@ -87,6 +87,13 @@ test('lists take filters and pages', async () => {
   });
 });
 
+test('columns stay in line after wide characters', async () => {
+  const { onceward, box } = await start();
+  await box.send({ id: 'a注文' });
+  const lines = (await onceward('parked', 'list', '--reason', 'held')).out.split('\n');
+  expect([lines[1], lines[3]]).toEqual([expect.stringMatching(/ a2 {5}\S/), expect.stringMatching(/ a注文 {2}\S/)]);
+});
+
 test('sagas and gaps can be moved on', async () => {
   const { address, once, define, ledger } = await setUp(sqliteHarness, 'single', { wait: 50 });
   const onceward = commandFor(address);

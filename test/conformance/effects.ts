@@ -212,7 +212,7 @@ export function effectsSuite(harness, mode) {
   });
 
   test('every kind of value is the same the first time and on replay', async () => {
-    const { define } = await start();
+    const { define, book, ledger } = await start();
     const values = [
       ...[undefined, null, 0, -0, false, '', Number.NaN, 2n ** 70n, new Date(0), 'nul \0 \ud800 \' " \\ 😀'],
       ...[Buffer.from([0, 255]), new Uint8Array([1]), new Map([[1n, new Set([undefined])]]), { a: undefined }],
@@ -220,16 +220,19 @@ export function effectsSuite(harness, mode) {
     ];
     let runs = 0;
     const op = define({
-      handle({ id }) {
+      async handle({ id }, { tx }) {
         runs++;
+        await book(tx, id);
         return values[id];
       },
     });
     for (const status of ['applied', 'replayed']) {
+      runs = 0;
       const outcomes = await Promise.all(values.map((_, id) => op.attempt({ id })));
       expect(outcomes).toStrictEqual(values.map((value) => ({ status, value })));
     }
-    expect(runs).toBe(values.length);
+    // At SERIALIZABLE a first run may be rolled back and repeated. A replay runs nothing.
+    expect([runs, (await ledger()).length]).toEqual([0, values.length]);
   });
 
   test('what cannot be stored fails before the commit, unless there is a codec', async () => {

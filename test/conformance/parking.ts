@@ -5,6 +5,18 @@ import { mailbox } from '../support/mailbox.js';
 import { coded, events, eventually, range, signal } from '../support/waiting.js';
 
 export function parkingSuite(harness, mode) {
+  test('a repeat that was in hand at two deaths is not parked behind a failed message', async () => {
+    const { define, replica, store, parked } = await setUp(harness, mode);
+    const own = store();
+    own.parking.sightings.record = async (_, seen) => new Map(seen.map((digest) => [digest, 2]));
+    const [once, box] = [replica({ store: own }), mailbox()];
+    const handle = ({ id }) => (id === 'fails' ? Promise.reject(new Error('bug')) : undefined);
+    await once.consume(box, define({ orderBy: () => 'one lane', handle }, once), { retry: { attempts: 1 } });
+    for (const id of ['done', 'fails']) await box.send({ id });
+    for (const id of ['done', 'new']) await box.send({ id }, { redelivered: true });
+    expect((await parked()).map(({ key, reason }) => `${key} ${reason}`)).toEqual(['fails failed', 'new interrupted']);
+  });
+
   test('bad messages are parked at once with their reason and bytes, and hold nothing back', async () => {
     const { define, once, ledger, parked } = await setUp(harness, mode, { limits: { inputBytes: 2000 } });
     const input = z.looseObject({ id: z.string().optional(), amount: z.number() });

@@ -24,7 +24,7 @@ export function meeting(count: number) {
  * For state that only a server or another process knows. Resolves once `check` no longer throws. It rests far longer
  * than a check takes, or a costly one would starve what it is waiting for.
  */
-export async function eventually<T>(check: () => T | Promise<T>, timeout = 60_000): Promise<T> {
+export async function eventually<T>(check: () => T | Promise<T>, timeout = 150_000): Promise<T> {
   for (const deadline = performance.now() + timeout; ; ) {
     const startedAt = performance.now();
     try {

@@ -3,7 +3,7 @@ import { CLOCK, Script } from './script.js';
 // Stored format. An application's parked messages are in two hashes and a sorted set, none of which expires:
 // - `messages` has each one's standing as JSON under its id, the id under its digest, and the counter `last`;
 // - `contents` has `detail ID`, `envelope ID` and, in base64, `body ID`;
-// - `index` has `id ID`, `reason REASON ID`, `group REASON CONSUMER IS_SCHEDULED ID`,
+// - `index` has `group REASON CONSUMER IS_SCHEDULED ID`,
 //   `lane LANE PLACE ID`, `record RECORD ID` and, for one that is scheduled and first in its lane,
 //   `due CONSUMER INTERRUPTED DUE_AT ID`. Its numbers have 15 digits, so that they sort as text.
 
@@ -43,8 +43,6 @@ local function save(message)
     table.insert(message.members, prefix .. padded(message.id))
     call('ZADD', index, 0, prefix .. padded(message.id))
   end
-  list('id ')
-  list('reason ' .. message.reason .. ' ')
   list('group ' .. message.reason .. ' ' .. message.queue .. (message.dueAt and ' 1 ' or ' 0 '))
   if message.lane then list('lane ' .. message.lane .. ' ' .. padded(message.place) .. ' ') end
   if message.record then list('record ' .. message.record .. ' ') end
@@ -235,34 +233,43 @@ function reads.show(request)
   return found
 end
 
--- It looks at a bounded number, since the server does nothing else meanwhile, and says where it stopped.
+-- Each \`group REASON CONSUMER \` that has messages, by skipping from one to the next.
+local function groupPrefixes()
+  local prefixes, from = {}, '[group '
+  while true do
+    local member = call('ZRANGEBYLEX', index, from, '(group ~', 'LIMIT', 0, 1)[1]
+    if not member then return prefixes end
+    table.insert(prefixes, string.match(member, '^group %S+ %S+ '))
+    from = '(' .. prefixes[#prefixes] .. '~'
+  end
+end
+
 function reads.list(request)
-  local page = { found = {} }
-  for _, id in ipairs(idsUnder(request.reason and 'reason ' .. request.reason .. ' ' or 'id ', 1000, padded(request.after))) do
-    local message = load(id)
-    page.reached = id
-    if (request.consumer or message.consumer) == message.consumer then
-      table.insert(page.found, withContents(message, false))
-      if #page.found == request.limit then break end
+  local ids, found = {}, {}
+  for _, prefix in ipairs(groupPrefixes()) do
+    local reason, queue = string.match(prefix, ' (%S+) (%S+) ')
+    if (request.reason or reason) == reason and (request.queue or queue) == queue then
+      for _, isScheduled in ipairs({ '0 ', '1 ' }) do
+        for _, id in ipairs(idsUnder(prefix .. isScheduled, request.limit, padded(request.after))) do table.insert(ids, padded(id)) end
+      end
     end
   end
-  return page
+  table.sort(ids)
+  for i = 1, math.min(#ids, request.limit) do found[i] = withContents(load(string.format('%d', ids[i])), false) end
+  return found
 end
 
 function reads.groups()
-  local groups, from = {}, '[group '
-  while true do
-    local member = call('ZRANGEBYLEX', index, from, '(group ~', 'LIMIT', 0, 1)[1]
-    if not member then return groups end
-    local prefix = string.match(member, '^group %S+ %S+ ')
-    local function count(start) return call('ZLEXCOUNT', index, '[' .. start, '(' .. start .. '~') end
+  local function count(prefix) return call('ZLEXCOUNT', index, '[' .. prefix, '(' .. prefix .. '~') end
+  local groups = {}
+  for i, prefix in ipairs(groupPrefixes()) do
     local one, scheduled = load(idsUnder(prefix, 1)[1]), load(idsUnder(prefix .. '1 ', 1)[1])
-    table.insert(groups, {
+    groups[i] = {
       consumer = one.consumer, reason = one.reason, count = count(prefix), scheduled = count(prefix .. '1 '),
       since = math.min(one.parkedAt, (scheduled or one).parkedAt),
-    })
-    from = '(' .. prefix .. '~'
+    }
   end
+  return groups
 end
 
 function reads.forRecord(request)

@@ -113,14 +113,8 @@ export function redisParking(client: Client, keys: Keys, inspector: Inspector, o
 
     catalog: {
       async list(application, { consumer, reason, after = '0', limit }) {
-        const found: Row[] = [];
-        for (let reached: string | undefined = after; reached !== undefined && found.length < limit; ) {
-          const request: object = { consumer, reason, after: reached, limit: limit - found.length };
-          const page = await command<{ found: Row[]; reached?: string }>(application, 'list', request);
-          found.push(...listOf(page.found));
-          reached = page.reached;
-        }
-        return found.map(toParked);
+        const request = { queue: consumer && queueOf({ application, consumer }), reason, after, limit };
+        return listOf(await command<Row[]>(application, 'list', request)).map(toParked);
       },
       async show(application, id) {
         const [row] = await show(application, [id]);
