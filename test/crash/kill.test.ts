@@ -4,12 +4,15 @@ import { startPostgres } from '../servers/postgres.js';
 import { startRabbit } from '../servers/rabbitmq.js';
 import { rabbitHarness } from '../support/brokers/rabbit.js';
 import { pgHarness } from '../support/databases.js';
+import { firstUnlessWide } from '../support/wide.js';
 
-test.each([
-  ['single', 'quorum'],
-  ['group', 'classic'],
-  ['batch', 'quorum'],
-])(
+test.each(
+  firstUnlessWide([
+    ['single', 'quorum'],
+    ['group', 'classic'],
+    ['batch', 'quorum'],
+  ]),
+)(
   'in %s mode on a %s queue, each order is booked once through kills and restarts',
   { timeout: 600_000 },
   async (mode, type) => {

@@ -1,4 +1,5 @@
 import { storeConformance } from '../conformance/store.js';
 import { storeHarness } from '../support/databases.js';
+import { firstUnlessWide } from '../support/wide.js';
 
-storeConformance(storeHarness('mongodb', 'mongodb'));
+storeConformance(storeHarness('mongodb', 'mongodb'), firstUnlessWide(['group', 'single', 'batch']));

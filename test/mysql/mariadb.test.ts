@@ -1,4 +1,5 @@
-import { storeConformance } from '../conformance/store.js';
+import { lendingConformance, storeConformance } from '../conformance/store.js';
 import { storeHarness } from '../support/databases.js';
+import { isWide } from '../support/wide.js';
 
-storeConformance(storeHarness('mariadb', 'mysql2'), ['batch']);
+(isWide ? storeConformance : lendingConformance)(storeHarness('mariadb', 'mysql2'));

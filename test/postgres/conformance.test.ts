@@ -1,4 +1,5 @@
-import { lendingConformance } from '../conformance/store.js';
+import { lendingConformance, storeConformance } from '../conformance/store.js';
 import { storeHarness } from '../support/databases.js';
+import { isWide } from '../support/wide.js';
 
-lendingConformance(storeHarness('postgres', 'postgres'));
+(isWide ? storeConformance : lendingConformance)(storeHarness('postgres', 'postgres'));

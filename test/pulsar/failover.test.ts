@@ -1,4 +1,6 @@
+import { describe } from 'vitest';
 import { brokerConformance } from '../conformance/broker.js';
 import { pulsarHarness } from '../support/brokers/pulsar.js';
+import { isWide } from '../support/wide.js';
 
-brokerConformance(pulsarHarness('Failover'));
+describe.runIf(isWide)('Failover', () => brokerConformance(pulsarHarness('Failover')));

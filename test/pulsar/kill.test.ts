@@ -3,11 +3,14 @@ import { killTest, ownServer } from '../conformance/kill.js';
 import { startPulsar } from '../servers/jvm.js';
 import { pulsarHarness } from '../support/brokers/pulsar.js';
 import { pgHarness } from '../support/databases.js';
+import { firstUnlessWide } from '../support/wide.js';
 
-test.each([
-  ['KeyShared', 'single'],
-  ['Failover', 'group'],
-])(
+test.each(
+  firstUnlessWide([
+    ['KeyShared', 'single'],
+    ['Failover', 'group'],
+  ]),
+)(
   'on a %s subscription in %s mode, each order is booked once through kills and a restart of the broker',
   { timeout: 600_000 },
   async (type, mode) => {

@@ -1,5 +1,7 @@
+import { describe } from 'vitest';
 import { runConformance } from '../conformance/store.js';
 import { redisHarness } from '../support/redis.js';
 import { server } from '../support/servers.js';
+import { isWide } from '../support/wide.js';
 
-runConformance(redisHarness({ library: 'ioredis', url: server('redis').url }));
+describe.runIf(isWide)('ioredis', () => runConformance(redisHarness({ library: 'ioredis', url: server('redis').url })));

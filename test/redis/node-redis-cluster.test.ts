@@ -1,5 +1,9 @@
+import { describe } from 'vitest';
 import { runConformance } from '../conformance/store.js';
 import { redisHarness } from '../support/redis.js';
 import { server } from '../support/servers.js';
+import { isWide } from '../support/wide.js';
 
-runConformance(redisHarness({ library: 'node-redis', url: server('cluster').url, isCluster: true }));
+describe.runIf(isWide)('node-redis', () =>
+  runConformance(redisHarness({ library: 'node-redis', url: server('cluster').url, isCluster: true })),
+);

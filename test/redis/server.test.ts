@@ -79,6 +79,7 @@ test('only finished keys expire', async () => {
     messages: 'for good',
     contents: 'for good',
     index: 'for good',
+    applications: 'for good',
   });
 });
 

@@ -1,4 +1,5 @@
 import { storeConformance } from '../conformance/store.js';
 import { sqliteHarness } from '../support/databases.js';
+import { firstUnlessWide } from '../support/wide.js';
 
-storeConformance(sqliteHarness);
+storeConformance(sqliteHarness, firstUnlessWide(['single', 'group', 'batch']));
