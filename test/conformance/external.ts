@@ -195,11 +195,11 @@ export function externalSuite(harness) {
   });
 
   test('a late success settles a key that its successor left unknown, or that an operator has freed', async () => {
-    const { charge, once, cutOff, unknown } = await setUpCharges(harness);
+    const { charge, once, cutOff, unknown, calls } = await setUpCharges(harness);
     const wake = signal();
-    const slow = charge({ lease: '200ms', whenUnknown: 'retry', call: ({ id }) => wake.then(() => id) }, cutOff());
+    const slow = charge({ lease: '1s', whenUnknown: 'retry', call: ({ id }) => wake.then(() => id) }, cutOff());
     const late = Promise.all([slow.attempt({ id: 'doubted' }), slow.attempt({ id: 'freed' })]);
-    await eventually(async () => expect(await unknown()).toHaveLength(2));
+    await eventually(async () => expect([calls.length, (await unknown()).length]).toEqual([2, 2]));
     const op = charge({ whenUnknown: 'retry', call: timesOut });
     expect(await op.attempt({ id: 'doubted' })).toMatchObject({ status: 'unknown' });
     await once.admin.unknown.resolve('charge', 'freed', { done: false });

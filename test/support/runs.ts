@@ -8,6 +8,7 @@ export async function setUpCharges(harness, options = {}) {
   const { once } = context;
   const calls = [];
   function charge({ call = (order) => `receipt ${order.id}`, ...definition } = {}, on = once, name = 'charge') {
+    on.sparesUncalled?.();
     return on.external(name, {
       key: (order) => order.id,
       whenUnknown: 'hold',
@@ -32,12 +33,19 @@ export async function setUpCharges(harness, options = {}) {
       const store = context.store();
       const { request } = store.runs;
       let isCut = true;
+      // After a slow claim a holder renews before it calls. Were that lost too, a charge would never begin.
+      let hasBegun = (_id) => true;
+      const sparesUncalled = () => {
+        hasBegun = (id) => calls.some(({ idempotencyKey }) => idempotencyKey.startsWith(id.slice(0, 8)));
+      };
       store.runs.request = (each) =>
-        isCut && each.kind === 'update' && each.progress === null ? Promise.reject(new Error('cut')) : request(each);
+        isCut && each.kind === 'update' && each.progress === null && hasBegun(each.id)
+          ? Promise.reject(new Error('cut'))
+          : request(each);
       const mend = () => {
         isCut = false;
       };
-      return Object.assign(context.replica({ store }), { mend });
+      return Object.assign(context.replica({ store }), { mend, sparesUncalled });
     },
   };
 }
