@@ -196,7 +196,9 @@ export function sagaSuite(harness) {
     const [started, finish] = [signal(), signal()];
     context.behaviours.charge = inTurn(() => started.fire() ?? finish, refuses('declined'));
     const definition = { lease: '200ms', policy: { whenUnknown: () => ({ done: false }), settle: 1 } };
-    const slow = context.saga({ ...definition, on: context.cutOff() }).attempt({ id: 'a' });
+    const slow = context
+      .saga({ ...definition, on: context.cutOff(() => 'charge' in context.seen) })
+      .attempt({ id: 'a' });
     await started;
     context.saga(definition);
     return { ...context, slow, finish };

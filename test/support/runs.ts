@@ -29,12 +29,12 @@ export async function setUpCharges(harness, options = {}) {
     runs,
     noRuns: () => eventually(async () => expect(await runs()).toEqual([])),
     /** A replica whose renewals are lost on their way until `mend`, as if it had frozen. */
-    cutOff() {
+    cutOff(isCalling = (_id) => true) {
       const store = context.store();
       const { request } = store.runs;
       let isCut = true;
       // After a slow claim a holder renews before it calls. Were that lost too, a charge would never begin.
-      let hasBegun = (_id) => true;
+      let hasBegun = isCalling;
       const sparesUncalled = () => {
         hasBegun = (id) => calls.some(({ idempotencyKey }) => idempotencyKey.startsWith(id.slice(0, 8)));
       };
