@@ -5,7 +5,7 @@ import { LARGEST_LIMITS, type Limits } from '../core/limits.js';
 import { checkedName } from '../core/options.js';
 import type { RecordFacts } from '../core/oversight.js';
 import type { ParkedForKey } from '../core/parking.js';
-import type { RunReply } from '../core/runs.js';
+import { lookUp, type RunFinding } from '../core/runs.js';
 import type { LeaseStore } from '../core/store.js';
 import { ResultFormat } from '../core/values.js';
 import { describeRun, type UnfinishedRun, type UnknownOutcome } from './run-catalog.js';
@@ -26,7 +26,7 @@ export interface Explanation extends ParkedForKey {
   application: string;
   operation: string;
   key: readonly string[];
-  /** From the record, or else the run, or else the first parked message. `none`: it never ran, or is forgotten. */
+  /** From the record, or else the run, or else the first parked message. `none` does not prove that it never ran. */
   state: KeyRecord['status'] | UnfinishedRun['state'] | ParkedForKey['parked'][number]['state'] | 'none';
   record: KeyRecord | undefined;
   run: UnfinishedRun | UnknownOutcome | undefined;
@@ -41,14 +41,14 @@ export interface Located {
   readonly operation: number;
   readonly key: readonly string[];
   /** Its run or its record. */
-  look(): Promise<RunReply>;
+  look(): Promise<RunFinding>;
 }
 
 /** A route's key, with its caller, can be longer than the application's limit. */
 export function locate({ application, store }: AdminHost, name: string, given: Key): Located {
   const key = keyParts('key', given, LARGEST_LIMITS);
   const [id, operation] = [recordId(application, checkedName('operation', name), key), operationId(application, name)];
-  return { id, operation, key, look: () => store.runs.request({ kind: 'read', id, operation, keepMs: null }) };
+  return { id, operation, key, look: () => lookUp(store.runs, id, operation) };
 }
 
 export async function explain(host: AdminHost, operation: string, given: Key): Promise<Explanation> {

@@ -53,7 +53,7 @@ export function listUnknown(runs: Runs, application: string, query: PageQuery): 
   return list(runs, application, query, isUnknown);
 }
 
-export const isUnknown = (run: UnfinishedRun): run is UnknownOutcome => run.state === 'unknown';
+const isUnknown = (run: UnfinishedRun): run is UnknownOutcome => run.state === 'unknown';
 
 export async function countRuns(runs: Runs, application: string): Promise<RunCounts> {
   const counts: RunCounts = { running: 0, unknown: 0, waiting: 0, stuck: 0, isPartial: false };

@@ -2,7 +2,7 @@ import type { Digest } from '../core/digest.js';
 import { InOrder } from '../core/in-order.js';
 import type { Outage } from '../core/outage.js';
 import type { ConsumerName, Sightings } from '../core/parking.js';
-import type { Runs } from '../core/runs.js';
+import { lookUp, type Runs } from '../core/runs.js';
 import type { Delivery } from '../core/source.js';
 import type { LeaseStore } from '../core/store.js';
 import { Tally } from '../core/tally.js';
@@ -83,8 +83,8 @@ export class Intake {
   /** Its handler will not run, so it cannot be what kills, and must not be parked behind the one that is. */
   async #isRepeat({ task }: Job): Promise<boolean> {
     if (!task) return false;
-    const reading = { kind: 'read', id: task.subject.id, operation: task.operation.spec.id, keepMs: null } as const;
-    return (await this.#runs.request(reading).catch(() => undefined))?.kind === 'record';
+    const found = await lookUp(this.#runs, task.subject.id, task.operation.spec.id).catch(() => undefined);
+    return found?.kind === 'record';
   }
 
   #watch(digest: Digest): Promise<Sighting> {

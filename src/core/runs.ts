@@ -98,6 +98,11 @@ export interface Runs {
   list(after: Digest | undefined, limit: number): Promise<{ runs: StoredRun[]; now: number }>;
 }
 
+/** What a key has now. */
+export function lookUp(runs: Runs, id: Digest, operation: number, keepMs: number | null = null): Promise<RunFinding> {
+  return runs.request({ kind: 'read', id, operation, keepMs }) as Promise<RunFinding>;
+}
+
 /** Holders go first. In a burst their results and renewals would otherwise wait for every new claim, and leases lapse. */
 export const BATCHING = {
   idOf: ({ id }: RunRequest): Digest => id,

@@ -1,7 +1,7 @@
 import type { Digest } from '../../core/digest.js';
 import { messageOf, OncewardError } from '../../core/errors.js';
 import type { Reporter } from '../../core/reporter.js';
-import type { RunFinding, RunFinish, RunOpening } from '../../core/runs.js';
+import { lookUp, type RunFinding, type RunFinish, type RunOpening } from '../../core/runs.js';
 import type { LeaseStore } from '../../core/store.js';
 import { harmless } from '../../core/store-faults.js';
 import type { ResultFormat } from '../../core/values.js';
@@ -90,6 +90,5 @@ export function unfinished(plan: Plan, cause: unknown): Verdict {
 }
 
 export function look({ store, plan: { spec } }: Site, id: Digest): Promise<RunFinding> {
-  const reading = store.runs.request({ kind: 'read', id, operation: spec.id, keepMs: spec.keepMs });
-  return reading.catch((error: unknown) => Promise.reject(harmless(error))) as Promise<RunFinding>;
+  return lookUp(store.runs, id, spec.id, spec.keepMs).catch((error: unknown) => Promise.reject(harmless(error)));
 }
