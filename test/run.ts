@@ -34,6 +34,11 @@ const SUITES: Record<string, { needs: ServerName[]; startsItsOwn?: true; onReque
   sqs: { needs: ['elasticmq', 'postgres'] },
   examples: { needs: ['postgres', 'rabbitmq'] },
   crash: { needs: ['postgres', 'rabbitmq'], startsItsOwn: true },
+  chaos: { needs: ['postgres', 'rabbitmq'], startsItsOwn: true },
+  testing: { needs: ['postgres', 'mysql', 'mongodb', 'valkey'] },
+  formats: { needs: ['postgres', 'mysql', 'mongodb', 'valkey'] },
+  limits: { needs: [] },
+  docs: { needs: ['postgres', 'rabbitmq'] },
   // The whole store suite through each ORM and at each isolation level, of which the suites above run a part.
   matrix: { needs: ['postgres', 'pgbouncer', 'mysql', 'mariadb'], onRequest: true },
   // It needs the npm registry, and compiles better-sqlite3 several times.
