@@ -97,6 +97,7 @@ export function mongoBackend(place: Place, sessions: Sessions): Backend<MongoCon
     version: VERSION,
     mostContentions: MOST_CONTENTIONS,
     hasSavepoints: false,
+    address: () => collections('outbox').namespace,
     tables: tablesOf,
     versionOf: async () => Number((await collections('migrations').findOne({}, { sort: { _id: -1 } }))?._id ?? 0),
     migrate: () => migrate(db, collections),

@@ -49,7 +49,15 @@ export interface Syntax<Db extends Queryable = Queryable> {
 }
 
 type Shared =
-  'version' | 'mostContentions' | 'versionOf' | 'migrate' | 'migrationSql' | 'tables' | 'hasSavepoints' | 'undo';
+  | 'address'
+  | 'version'
+  | 'mostContentions'
+  | 'versionOf'
+  | 'migrate'
+  | 'migrationSql'
+  | 'tables'
+  | 'hasSavepoints'
+  | 'undo';
 
 /** The SQL of one database. */
 export interface Dialect<Db extends Queryable = Queryable> extends Omit<Backend<Db>, Shared> {

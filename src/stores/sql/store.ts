@@ -22,6 +22,7 @@ export function sqlStore<Tx, Joinable, Db extends Queryable>(
     version: migrations.length,
     mostContentions: MOST_CONTENTIONS,
     hasSavepoints: true,
+    address: () => syntax.table('outbox'),
     migrationSql,
     tables: (db) => new SqlTables(db, syntax),
     async versionOf(db) {

@@ -44,6 +44,8 @@ export interface Backend<C> {
   readonly version: number;
   /** How often a call is tried that keeps meeting contention. */
   readonly mostContentions: number;
+  /** Equal for two backends only if, on one connection, they mean the same tables. It may change in `versionOf`. */
+  address(): string;
   /** 0 if our tables are missing. */
   versionOf(connection: C): Promise<number>;
   migrate(connection: C, from: number): Promise<void>;

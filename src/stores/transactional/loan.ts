@@ -7,6 +7,8 @@ import { controlsTransaction } from './transaction-control.js';
 /** What a loan knows of its transaction. */
 export interface Lender {
   readonly buffer: MessageBuffer;
+  /** Of the tables that its buffer will be written to. */
+  readonly address: string;
   /** Whether it, or one around it, has this record or position in hand. */
   holds(id: Digest): boolean;
 }

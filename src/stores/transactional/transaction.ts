@@ -92,11 +92,12 @@ export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
     this.findings = findings ?? (await this.#begin());
     this.#enter('work');
     const closing = await this.#plan.work(this, this.#connection);
-    // Inside a transaction of ours they join its buffer, to keep their order among the messages that are there.
-    const outer = this.#placement.joined?.parent?.lender.buffer;
-    const messages = outer ? [] : this.buffer.messages;
-    const check = messages.length > 0 && this.#plan.schemaCheck();
+    const check = this.buffer.messages.length > 0 && this.#plan.schemaCheck();
     if (check) await check(this.#connection);
+    // Inside a transaction of ours on the same tables they join its buffer, to keep their order among its messages.
+    const lender = this.#placement.joined?.parent?.lender;
+    const outer = lender && lender.address === this.address ? lender.buffer : undefined;
+    const messages = outer ? [] : this.buffer.messages;
     this.#enter('commit');
     const nextFindings = await this.#backend.commit(this.#connection, closing, messages, this.#savepoint, next);
     if (outer && this.#phase !== 'over')
@@ -171,6 +172,10 @@ export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
   async lockRun(id: Digest, stamp: string): Promise<boolean> {
     const tables = this.#backend.tables(this.#connection);
     return (await tables.find('runs', { id, stamp }, { columns: ['stamp'], lock: 'wait' })).length > 0;
+  }
+
+  get address(): string {
+    return this.#backend.address();
   }
 
   holds(id: Digest): boolean {

@@ -59,19 +59,27 @@ function resultsSql(name: Name, results: Closing['results']): string {
   return `update ${records} r set result = decode(c.result, 'base64') from unnest(${columns}) c (id, result) where r.id = c.id; `;
 }
 
+/** A transaction may have the messages of several applications, and the function takes those of one. */
 function emitSql(emit: string, messages: readonly Emitted[]): string {
-  const application = Buffer.from((messages[0] as Emitted).application).toString('base64');
+  let sql = '';
+  for (const application of [...new Set(messages.map((message) => message.application))].sort()) {
+    const fields = emittedFields(messages.filter((message) => message.application === application));
+    sql += `select ${emit}('${Buffer.from(application).toString('base64')}', ${array(fields)}); `;
+  }
+  return sql;
+}
+
+function emittedFields(messages: readonly Emitted[]): (string | null)[] {
   const streamOf = (message: Emitted): string => message.stream ?? '';
   // The sort is stable, so each stream keeps its order.
   const inLockOrder = messages.toSorted(
     (a, b) => Number(streamOf(a) > streamOf(b)) - Number(streamOf(a) < streamOf(b)),
   );
-  const fields = inLockOrder.flatMap(({ id, stream, topic, extras, body }) => [
+  return inLockOrder.flatMap(({ id, stream, topic, extras, body }) => [
     id,
     stream,
     ...[Buffer.from(topic), extras, body].map(base64Item),
   ]);
-  return `select ${emit}('${application}', ${array(fields)}); `;
 }
 
 /** Turns each `?` into `$1`, `$2` and so on. */
