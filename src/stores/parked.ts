@@ -1,4 +1,10 @@
-import { type ParkedDetail, type ParkedMessage, type ParkReason, stateOf } from '../core/parking.js';
+import {
+  type ParkedDetail,
+  type ParkedMessage,
+  type ParkingChange,
+  type ParkReason,
+  stateOf,
+} from '../core/parking.js';
 import type { Envelope } from '../core/source.js';
 
 // What all stores have in common in keeping parked messages.
@@ -18,6 +24,18 @@ export interface StoredParked {
   readonly size: number;
   readonly detail: ParkedDetail | undefined;
   readonly envelope: Envelope;
+}
+
+/** The bytes that the largest new message among `changes` needs. */
+export function largestAddition(changes: readonly ParkingChange[]): number {
+  let largest = 0;
+  for (const change of changes) {
+    if (change.kind !== 'add') continue;
+    const { message, standing } = change;
+    const described = JSON.stringify([message.envelope, standing.detail, standing.gate]);
+    largest = Math.max(largest, message.body.byteLength + Buffer.byteLength(described));
+  }
+  return largest;
 }
 
 export function readEnvelope(json: unknown): Envelope {

@@ -4,6 +4,7 @@ import { backoffMs } from '../../core/backoff.js';
 import type { Digest } from '../../core/digest.js';
 import { messageOf, OncewardError } from '../../core/errors.js';
 import type { Findings, Opening, StoredRecord } from '../../core/store.js';
+import { HEADROOM_BYTES, type SizeLimit } from '../size-limit.js';
 import type { Backend, Fault } from '../transactional/backend.js';
 import { readFindings, writeClosing } from '../transactional/closing.js';
 import { toRecords } from '../transactional/runs/answer.js';
@@ -15,6 +16,11 @@ import { MongoTables, type Place } from './tables.js';
 
 /** Conflicts fail at once instead of waiting, so it takes more tries to outlast a holder, or a dead one's lease. */
 const MOST_CONTENTIONS = 40;
+
+const DOCUMENT_LIMIT: SizeLimit = {
+  bytes: 16 * 1024 * 1024 - HEADROOM_BYTES,
+  cause: 'A document in MongoDB cannot be larger than 16 MiB.',
+};
 
 const FAULTS: Record<number, Fault> = {
   // A write conflict, a transaction that a rival has ended, and one that the server has aborted after an error.
@@ -138,6 +144,7 @@ export function mongoBackend(place: Place, sessions: Sessions): Backend<MongoCon
     isFromIndex: async (_, violation, index) =>
       / index: (.+?) (?:collation: |dup key: )/.exec(messageOf(violation))?.[1] === index,
 
+    sizeLimit: async () => DOCUMENT_LIMIT,
     weakSettings: () => weakSettings(db),
 
     faultOf(error) {

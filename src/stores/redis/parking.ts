@@ -11,7 +11,8 @@ import type {
   ParkReason,
   Standing,
 } from '../../core/parking.js';
-import { describeParked, readEnvelope, SIGHTING_KEEP_MS } from '../parked.js';
+import { describeParked, largestAddition, readEnvelope, SIGHTING_KEEP_MS } from '../parked.js';
+import { requireWithin, STRING_LIMIT } from '../size-limit.js';
 import type { Client } from './clients.js';
 import { untilOnDisk } from './disk.js';
 import type { Inspector } from './inspector.js';
@@ -76,6 +77,7 @@ export function redisParking(client: Client, keys: Keys, inspector: Inspector, o
 
     queue: {
       async write(name, changes) {
+        requireWithin(STRING_LIMIT, 'A message to be parked', largestAddition(changes));
         const request = { consumer: name.consumer, queue: queueOf(name), changes: changes.map(toChange) };
         const isAcknowledged = (): boolean => changes.some(({ kind }) => kind === 'add');
         const ids = await command<(string | false)[]>(name.application, 'write', request, isAcknowledged);

@@ -3,6 +3,7 @@ import type { Emitted } from '../../core/outbox.js';
 import type { Weakness } from '../../core/oversight.js';
 import type { RunReply, RunRequest } from '../../core/runs.js';
 import type { Closing, Findings, Opening } from '../../core/store.js';
+import type { SizeLimit } from '../size-limit.js';
 import type { Tables } from './tables.js';
 
 export interface TableOptions {
@@ -72,6 +73,8 @@ export interface Backend<C> {
   /** Answers requests for distinct runs in one statement that commits by itself, where the database can. */
   answerRuns?(connection: C, requests: readonly RunRequest[]): Promise<RunReply[]>;
   isFromIndex(connection: C, uniqueViolation: unknown, index: string): Promise<boolean>;
+  /** Where the server takes less than a client can carry. */
+  sizeLimit?(connection: C): Promise<SizeLimit>;
   weakSettings(connection: C): Promise<Weakness[]>;
   faultOf(error: unknown): Fault | undefined;
 }

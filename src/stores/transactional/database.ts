@@ -3,6 +3,7 @@ import { backoffMs } from '../../core/backoff.js';
 import { hasCode } from '../../core/errors.js';
 import { NO_CLOSING, type Opening, type Transact, type Work } from '../../core/store.js';
 import { storeUnavailable } from '../../core/store-faults.js';
+import { ALWAYS_FITS_BYTES, requireWithin, STRING_LIMIT } from '../size-limit.js';
 import { type Backend, type Chore, MOST_CONTENTIONS } from './backend.js';
 import { Connections } from './connections.js';
 import type { Connection, Driver } from './driver.js';
@@ -23,6 +24,8 @@ type ChoreTerms = Omit<Chore, 'timeoutMs'> & Partial<Chore>;
 export interface Chores {
   /** `work` may run again, after contention. */
   chore<T>(chore: ChoreTerms, work: (tables: Tables) => Promise<T>): Promise<T>;
+  /** Rejects with `LIMIT_EXCEEDED` unless one row can hold `bytes`. */
+  requireRoom(what: string, bytes: number): Promise<void>;
 }
 
 /** The three ways into a transaction: our own, the caller's, and a chore. */
@@ -82,6 +85,14 @@ export class Database<Tx, Joinable> implements Chores {
         await setTimeout(backoffMs(tries, 4, 500));
       }
     }
+  }
+
+  async requireRoom(what: string, bytes: number): Promise<void> {
+    if (bytes <= ALWAYS_FITS_BYTES) return;
+    const { sizeLimit } = this.backend;
+    // Asked each time, since an operator may have raised it.
+    if (sizeLimit) requireWithin(await this.onConnection({ access: 'read' }, sizeLimit), what, bytes);
+    requireWithin(STRING_LIMIT, what, bytes);
   }
 
   onConnection<T>(chore: ChoreTerms, work: (connection: Connection<Tx>) => Promise<T>): Promise<T> {

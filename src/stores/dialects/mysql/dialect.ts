@@ -11,7 +11,7 @@ import { notInTransaction } from '../../transactional/faults.js';
 import { toRecords } from '../../transactional/runs/answer.js';
 import { mysqlMigrations } from './migrations.js';
 import { apply, lockNames, type MysqlDb, restore, toSeconds } from './session.js';
-import { weakSettings } from './settings.js';
+import { sizeLimit, weakSettings } from './settings.js';
 import { DEADLOCK, mysqlSyntax, NOW, quote } from './syntax.js';
 
 const LOCK_WAIT_TIMEOUT = 1205;
@@ -134,6 +134,7 @@ export function mysqlDialect(options: ServerOptions): Dialect<MysqlDb> {
       return named === index || named?.endsWith(`.${index}`) === true;
     },
 
+    sizeLimit,
     weakSettings,
     faultOf: (error) => (error instanceof ClaimTimeout ? 'lock-timeout' : FAULTS[errnoOf(error)]),
   };

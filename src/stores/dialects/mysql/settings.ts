@@ -1,4 +1,5 @@
 import type { Weakness } from '../../../core/oversight.js';
+import { HEADROOM_BYTES, type SizeLimit } from '../../size-limit.js';
 import type { Queryable } from '../../sql/connection.js';
 
 export async function weakSettings(db: Queryable): Promise<Weakness[]> {
@@ -22,4 +23,13 @@ export async function weakSettings(db: Queryable): Promise<Weakness[]> {
     found.push({ level: 'warning', message });
   }
   return found;
+}
+
+/** Bytes travel as base64, and a statement must fit one packet. */
+export async function sizeLimit(db: Queryable): Promise<SizeLimit> {
+  const [{ packet } = {}] = await db.query('select @@max_allowed_packet as packet');
+  return {
+    bytes: Math.floor((Number(packet) * 3) / 4) - HEADROOM_BYTES,
+    cause: `Raise the server's max_allowed_packet, which is ${packet}.`,
+  };
 }

@@ -1,5 +1,6 @@
 import type { Digest } from '../../../core/digest.js';
 import type { ConsumerName, ParkingChange, Standing } from '../../../core/parking.js';
+import { largestAddition } from '../../parked.js';
 import type { Chores } from '../database.js';
 import { toJsonBytes } from '../json-columns.js';
 import { horizonOf } from '../runs/answer.js';
@@ -14,11 +15,12 @@ type Addition = Extract<ParkingChange, { kind: 'add' }>;
  */
 export const PARKING_WRITE = { access: 'write', lock: 'parking' } as const;
 
-export function writeParked(
+export async function writeParked(
   database: Chores,
   name: ConsumerName,
   changes: readonly ParkingChange[],
 ): Promise<(string | undefined)[]> {
+  await database.requireRoom('A message to be parked', largestAddition(changes));
   return database.chore(PARKING_WRITE, async (tables) => {
     const leased = changes.flatMap((change) => ('lease' in change ? Number(change.lease.id) : []));
     const found = await tables.find(

@@ -1,5 +1,6 @@
 import { Batcher } from '../../../core/batcher.js';
 import { BATCHING, type RunReply, type RunRequest, type Runs } from '../../../core/runs.js';
+import { ALWAYS_FITS_BYTES } from '../../size-limit.js';
 import type { Database } from '../database.js';
 import { toDigest } from '../tables.js';
 import { answerRuns, RUN_COLUMNS, toStoredRun } from './answer.js';
@@ -43,7 +44,12 @@ export function batchedRuns<Tx>(database: Database<Tx, never>, capacity: number)
   });
 
   return {
-    request: (request) => batcher.add(request),
+    request(request) {
+      // A unit of UTF-16 takes up to three bytes.
+      if (BATCHING.bytesOf(request) * 3 <= ALWAYS_FITS_BYTES) return batcher.add(request);
+      const bytes = 'progress' in request ? Buffer.byteLength(request.progress ?? '') : BATCHING.bytesOf(request);
+      return database.requireRoom('A call with its input and values', bytes).then(() => batcher.add(request));
+    },
 
     upcoming: (operation, limit) =>
       database.chore({ access: 'read' }, async (tables) => {
