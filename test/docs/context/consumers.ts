@@ -1,0 +1,2 @@
+export { debit as refund, debit, once, source, url } from './shared.js';
+export declare const certificate: Buffer;

@@ -1,0 +1,1 @@
+export { debit as project, debit, once, source } from './shared.js';

@@ -1,0 +1,2 @@
+export { debit, once } from './shared.js';
+export declare const servers: string;

@@ -1,0 +1,2 @@
+export { type Order, once, order, tx, url } from './shared.js';
+export declare const webhookUrl: string;

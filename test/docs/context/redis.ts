@@ -1,0 +1,2 @@
+export { createOnce } from 'onceward';
+export { url } from './shared.js';

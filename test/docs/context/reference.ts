@@ -1,0 +1,1 @@
+export declare function alertOperator(id: string, reason: string): void;

@@ -1,0 +1,1 @@
+export { debit, once, url as debitsUrl, url as eventsUrl } from './shared.js';

@@ -1,0 +1,2 @@
+export { createOnce } from 'onceward';
+export { type Order, once, url } from './shared.js';
