@@ -1,5 +1,5 @@
-import { lendingConformance, storeConformance } from '../conformance/store.js';
+import { storeConformance, transactionConformance } from '../conformance/store.js';
 import { storeHarness } from '../support/databases.js';
 import { isWide } from '../support/wide.js';
 
-(isWide ? storeConformance : lendingConformance)(storeHarness('mariadb', 'mysql2'));
+(isWide ? storeConformance : transactionConformance)(storeHarness('mariadb', 'mysql2'));

@@ -1,6 +1,6 @@
 import { describe } from 'vitest';
-import { lendingConformance } from '../conformance/store.js';
+import { transactionConformance } from '../conformance/store.js';
 import { storeHarness } from '../support/databases.js';
 
-describe.each(['postgres', 'mysql'])('on %s', (engine) => lendingConformance(storeHarness(engine, 'drizzle')));
-describe('on postgres.js', () => lendingConformance(storeHarness('postgres', 'drizzle-postgres.js')));
+describe.each(['postgres', 'mysql'])('on %s', (engine) => transactionConformance(storeHarness(engine, 'drizzle')));
+describe('on postgres.js', () => transactionConformance(storeHarness('postgres', 'drizzle-postgres.js')));

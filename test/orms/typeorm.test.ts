@@ -1,5 +1,5 @@
 import { describe } from 'vitest';
-import { lendingConformance } from '../conformance/store.js';
+import { transactionConformance } from '../conformance/store.js';
 import { storeHarness } from '../support/databases.js';
 
-describe.each(['postgres', 'mysql'])('on %s', (engine) => lendingConformance(storeHarness(engine, 'typeorm')));
+describe.each(['postgres', 'mysql'])('on %s', (engine) => transactionConformance(storeHarness(engine, 'typeorm')));

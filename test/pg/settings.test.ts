@@ -2,12 +2,12 @@ import { createOnce } from 'onceward';
 import { pgStore } from 'onceward/pg';
 import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { effectsSuite } from '../conformance/effects.js';
-import { parkingSuite } from '../conformance/parking.js';
-import { recordSuite } from '../conformance/record.js';
-import { retentionSuite } from '../conformance/retention.js';
-import { schemaSuite } from '../conformance/schema.js';
-import { transactionsSuite } from '../conformance/transactions.js';
+import { effectsSuite } from '../../dist/testing/conformance/store/effects.js';
+import { parkingSuite } from '../../dist/testing/conformance/store/parking.js';
+import { recordSuite } from '../../dist/testing/conformance/store/record.js';
+import { retentionSuite } from '../../dist/testing/conformance/store/retention.js';
+import { schemaSuite } from '../../dist/testing/conformance/store/schema.js';
+import { transactionsSuite } from '../../dist/testing/conformance/store/transactions.js';
 import { newDatabase, newPool, pgHarness, setUp } from '../support/databases.js';
 import { coded } from '../support/waiting.js';
 

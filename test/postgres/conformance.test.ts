@@ -1,5 +1,5 @@
-import { lendingConformance, storeConformance } from '../conformance/store.js';
+import { storeConformance, transactionConformance } from '../conformance/store.js';
 import { storeHarness } from '../support/databases.js';
 import { isWide } from '../support/wide.js';
 
-(isWide ? storeConformance : lendingConformance)(storeHarness('postgres', 'postgres'));
+(isWide ? storeConformance : transactionConformance)(storeHarness('postgres', 'postgres'));

@@ -1,5 +1,5 @@
-import { runConformance } from '../conformance/store.js';
+import { storeConformance } from 'onceward/testing/conformance';
 import { redisHarness } from '../support/redis.js';
 import { server } from '../support/servers.js';
 
-runConformance(redisHarness({ library: 'ioredis', url: server('cluster').url, isCluster: true }));
+storeConformance(redisHarness({ library: 'ioredis', url: server('cluster').url, isCluster: true }));

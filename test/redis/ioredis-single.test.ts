@@ -1,7 +1,9 @@
+import { storeConformance } from 'onceward/testing/conformance';
 import { describe } from 'vitest';
-import { runConformance } from '../conformance/store.js';
 import { redisHarness } from '../support/redis.js';
 import { server } from '../support/servers.js';
 import { isWide } from '../support/wide.js';
 
-describe.runIf(isWide)('ioredis', () => runConformance(redisHarness({ library: 'ioredis', url: server('redis').url })));
+describe.runIf(isWide)('ioredis', () =>
+  storeConformance(redisHarness({ library: 'ioredis', url: server('redis').url })),
+);

@@ -1,5 +1,5 @@
-import { runConformance } from '../conformance/store.js';
+import { storeConformance } from 'onceward/testing/conformance';
 import { redisHarness } from '../support/redis.js';
 import { server } from '../support/servers.js';
 
-runConformance(redisHarness({ library: 'node-redis', url: server('redis').url }));
+storeConformance(redisHarness({ library: 'node-redis', url: server('redis').url }));

@@ -1,5 +1,6 @@
+import { mongodbRows } from '../../dist/testing/conformance/harness/mongodb-rows.js';
+import { sqlRows } from '../../dist/testing/conformance/harness/sql-rows.js';
 import { loadLibrary } from './stores/libraries.js';
-import { sqlRows } from './stores/rows.js';
 
 /** For a process of its own: the store at a harness's `address`, and a way to write to its ledger if it has one. */
 export async function openStore(address) {
@@ -15,6 +16,6 @@ export async function openStore(address) {
   const adapter = await loadLibrary(address);
   const client = adapter.connect(address.url);
   await adapter.initialized?.(client);
-  const rows = adapter.rows ? adapter.rows({ db: client.db }) : sqlRows(address.engine, adapter.sql);
+  const rows = address.engine === 'mongodb' ? mongodbRows(client.db) : sqlRows(address.engine, adapter.sql);
   return { store: adapter.store(client), book: rows.append };
 }

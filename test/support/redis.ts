@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { redisStore } from 'onceward/redis';
+import * as published from 'onceward/testing/conformance';
 import { onTestFinished } from 'vitest';
 import { redisClients } from './redis-clients.js';
 
@@ -14,8 +15,7 @@ export async function connectRedis(target, options = {}) {
 
 /** Tests share a server, each under a prefix of its own. The stores of one test share a client. */
 export function redisHarness(target, clientOptions = {}) {
-  return {
-    capabilities: { transactions: false },
+  return published.redisHarness({
     async create() {
       const prefix = `${randomUUID()}:`;
       const client = await connectRedis(target, clientOptions);
@@ -26,5 +26,5 @@ export function redisHarness(target, clientOptions = {}) {
         store: (more) => redisStore(client, { prefix, ...more }),
       };
     },
-  };
+  });
 }

@@ -1,18 +1,11 @@
 import { hash } from 'node:crypto';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import Sqlite from 'better-sqlite3';
 import { onTestFinished } from 'vitest';
+import { sqliteSetUp, temporaryFolder } from '../../../dist/testing/conformance/harness/sqlite.js';
 import { queryOnce } from '../../servers/postgres.js';
 import { server } from '../servers.js';
 import { loadLibrary } from './libraries.js';
 
-export function temporaryFolder() {
-  const folder = mkdtempSync(join(tmpdir(), 'onceward-test-'));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
+export { temporaryFolder };
 
 const inUse = new Set<string>();
 
@@ -50,7 +43,6 @@ async function withOutside(address) {
 }
 
 const mysqlEngine = (name) => ({
-  capabilities: { sql: true, parallelWrites: true, isMysql: true },
   async createDatabase({ host = server(name).url }) {
     const { mysqlOnce } = await import('../../servers/mysql.js');
     const database = borrowName();
@@ -62,22 +54,12 @@ const mysqlEngine = (name) => ({
 
 export const ENGINES = {
   sqlite: {
-    capabilities: { sql: true, deferredConstraints: true },
     async createDatabase() {
-      const path = join(temporaryFolder(), 'test.db');
-      const own = new Sqlite(path).exec('pragma journal_mode = wal');
-      onTestFinished(() => void own.close());
-      const { sql } = await loadLibrary({ library: 'sqlite' });
-      return {
-        path,
-        url: path,
-        outside: (text, parameters) => sql(own, text, parameters),
-        script: async (text) => void own.exec(text),
-      };
+      const { path, outside, script } = sqliteSetUp();
+      return { path, url: path, outside, script };
     },
   },
   postgres: {
-    capabilities: { sql: true, parallelWrites: true, errorAbortsTransaction: true, deferredConstraints: true },
     async createDatabase(where) {
       const url = await newDatabase(where);
       return { ...(await withOutside({ library: 'pg', url })), script: (text) => queryOnce(url, text) };
@@ -86,7 +68,6 @@ export const ENGINES = {
   mysql: mysqlEngine('mysql'),
   mariadb: mysqlEngine('mariadb'),
   mongodb: {
-    capabilities: { parallelWrites: true, errorAbortsTransaction: true },
     async createDatabase({ host = server('mongodb').url, isMigrated = false }) {
       // Making our collections takes long, so where a test would migrate anyway they are only emptied.
       const url = `${host}/${borrowName(isMigrated ? 'migrated_' : '')}?directConnection=true`;

@@ -1,36 +1,10 @@
-import { mongoRows } from './rows.js';
+import { callbackTransaction } from '../../../dist/testing/conformance/harness/callback-transaction.js';
+import { numbered } from '../../../dist/testing/conformance/harness/sql-rows.js';
+import { sqliteBegin, sqliteSql } from '../../../dist/testing/conformance/harness/sqlite-client.js';
 
 // Each library as an application would use it, here and in workers. Each is loaded only where it is used.
 //   connect(url)   gives a client with `close`      store(client, options)    sql(tx, text, parameters)
 //   begin(client)  gives { tx, end(how) }           roots(client)  what is no transaction
-
-export function numbered(text) {
-  let count = 0;
-  return text.replace(/\?/g, () => `$${++count}`);
-}
-
-/** For a library whose transaction lasts as long as a callback. */
-export async function inCallback(run) {
-  let finish = (_how) => {};
-  let running: Promise<unknown>;
-  const tx = await new Promise((resolve, reject) => {
-    running = run((transaction) => {
-      resolve({ transaction });
-      return new Promise((commit, rollBack) => {
-        finish = (how) => (how === 'commit' ? commit(undefined) : rollBack(new Error('rolled back')));
-      });
-    });
-    running.catch(reject);
-  });
-  let isOver = false;
-  async function end(how) {
-    if (isOver) return;
-    isOver = true;
-    finish(how);
-    await (how === 'commit' ? running : running.catch(() => {}));
-  }
-  return { tx: tx.transaction, end };
-}
 
 const LIBRARIES = {
   async sqlite() {
@@ -45,16 +19,8 @@ const LIBRARIES = {
         return { path, open, close: () => void opened.map((db) => db.close()) };
       },
       store: ({ path }, options) => sqliteStore(path, options),
-      async sql(db, text, parameters = []) {
-        const statement = db.prepare(text);
-        if (statement.reader) return statement.all(parameters);
-        statement.run(parameters);
-        return [];
-      },
-      async begin({ open }) {
-        const tx = open().exec('begin immediate');
-        return { tx, end: async (how) => void tx.exec(how) };
-      },
+      sql: sqliteSql,
+      begin: ({ open }) => sqliteBegin(open()),
       roots: ({ open }) => [open()],
     };
   },
@@ -101,7 +67,7 @@ const LIBRARIES = {
       },
       store: ({ sql }, options) => postgresStore(sql, options),
       sql: async (tx, text, parameters = []) => [...(await tx.unsafe(numbered(text), parameters))],
-      begin: ({ sql }) => inCallback(sql.begin),
+      begin: ({ sql }) => callbackTransaction(sql.begin),
       roots: ({ sql }) => [sql],
     };
   },
@@ -142,14 +108,6 @@ const LIBRARIES = {
         return { db: entry.client.db(), close };
       },
       store: ({ db }, options) => mongodbStore(db, options),
-      rows: mongoRows,
-      async begin({ db }) {
-        const tx = db.client.startSession();
-        const end = async (how) => void (await tx[`${{ begin: 'start', rollback: 'abort' }[how] ?? how}Transaction`]());
-        await end('begin');
-        return { tx, end };
-      },
-      roots: ({ db }) => [db.client, db, db.client.startSession()],
     };
   },
 };

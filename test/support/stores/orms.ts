@@ -1,5 +1,6 @@
 import { OncewardError } from 'onceward';
-import { inCallback, numbered } from './libraries.js';
+import { callbackTransaction } from '../../../dist/testing/conformance/harness/callback-transaction.js';
+import { numbered } from '../../../dist/testing/conformance/harness/sql-rows.js';
 
 // The ORMs, as test/support/stores/libraries.ts describes a library.
 
@@ -50,7 +51,7 @@ async function drizzleOver(module, newPool, rowsIn) {
         ]);
       return rowsIn(await tx.execute(sql.join(chunks)).catch(unwrapped));
     },
-    begin: ({ db }) => inCallback((work) => db.transaction(work).catch(unwrapped)),
+    begin: ({ db }) => callbackTransaction((work) => db.transaction(work).catch(unwrapped)),
     roots: ({ db }) => [db],
   };
 }
@@ -91,7 +92,7 @@ export const ORMS = {
       sql: async (tx, text, parameters = []) =>
         (await tx.executeQuery(kysely.CompiledQuery.raw(engine === 'postgres' ? numbered(text) : text, parameters)))
           .rows,
-      begin: ({ db }) => inCallback((work) => db.transaction().execute(work)),
+      begin: ({ db }) => callbackTransaction((work) => db.transaction().execute(work)),
       roots: ({ db }) => [db],
     };
   },
@@ -110,7 +111,7 @@ export const ORMS = {
         const result = await tx.raw(text, parameters);
         return rowsOf(engine === 'postgres' ? result.rows : engine === 'sqlite' ? result : result[0]);
       },
-      begin: ({ db }) => inCallback((work) => db.transaction(work)),
+      begin: ({ db }) => callbackTransaction((work) => db.transaction(work)),
       roots: ({ db }) => [db],
     };
   },
@@ -127,7 +128,7 @@ export const ORMS = {
       store: ({ db }, options) => typeormStore(db, options),
       sql: async (tx, text, parameters = []) =>
         rowsOf(await tx.query(engine === 'postgres' ? numbered(text) : text, parameters).catch(unwrapped)),
-      begin: ({ db }) => inCallback((work) => db.transaction(work)),
+      begin: ({ db }) => callbackTransaction((work) => db.transaction(work)),
       roots: ({ db }) => [db, db.manager, db.createQueryRunner()],
     };
   },
@@ -154,7 +155,7 @@ export const ORMS = {
         const method = /^select/.test(text) ? '$queryRawUnsafe' : '$executeRawUnsafe';
         return rowsOf(await tx[method](isPostgres ? numbered(text) : text, ...parameters).catch(fromPrisma));
       },
-      begin: ({ db }) => inCallback((work) => db.$transaction(work, { timeout: 60_000, maxWait: 60_000 })),
+      begin: ({ db }) => callbackTransaction((work) => db.$transaction(work, { timeout: 60_000, maxWait: 60_000 })),
       roots: ({ db }) => [db],
     };
   },

@@ -1,10 +1,12 @@
 import { expect, test } from 'vitest';
+import type { StoreHarness } from '../harness/harness.js';
+import { type Options, setUp } from '../support/application.js';
 import { testIf } from '../support/capabilities.js';
-import { setUp } from '../support/databases.js';
+import type { Mode } from '../support/modes.js';
 import { coded, signal } from '../support/waiting.js';
 
-export function transactionsSuite(harness, mode) {
-  const start = (options) => setUp(harness, mode, options);
+export function transactionsSuite(harness: StoreHarness, mode: Mode): void {
+  const start = (options?: Options) => setUp(harness, mode, options);
 
   test('once.transaction commits on return and rolls back on a throw', async () => {
     const { once, book, ledger } = await start();
@@ -21,7 +23,7 @@ export function transactionsSuite(harness, mode) {
 
   testIf(harness.capabilities.errorAbortsTransaction)('a caught error does not pass for a commit', async () => {
     const { define, once, book, rows, ledger, count } = await start();
-    const swallow = async (tx) => {
+    const swallow = async (tx: unknown): Promise<void> => {
       await book(tx, 'lost');
       await rows.fail(tx).catch(() => {});
     };
@@ -78,7 +80,7 @@ export function transactionsSuite(harness, mode) {
 
   test('a handler that outlives its time-out is undone, and cannot write on', async () => {
     const { define, book, ledger, replica } = await start();
-    const [carryOn, lateWrite] = [signal(), signal()];
+    const [carryOn, lateWrite] = [signal(), signal<unknown>()];
     const slow = define({
       timeout: '300ms',
       async handle(_, { tx }) {

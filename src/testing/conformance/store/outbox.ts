@@ -1,15 +1,21 @@
-import { Rejection } from 'onceward';
 import { expect, test } from 'vitest';
+import { messageOf } from '../../../core/errors.js';
+import { type Emit, Rejection, type Relay, type SendFunction } from '../../../index.js';
+import type { StoreHarness } from '../harness/harness.js';
+import { type Entry, type Lent, type Options, setUp } from '../support/application.js';
 import { testIf } from '../support/capabilities.js';
-import { setUp } from '../support/databases.js';
+import type { Mode } from '../support/modes.js';
+import { at, present, valueIn } from '../support/values.js';
 import { coded, events, eventually, range, signal } from '../support/waiting.js';
 
+type Sent = Parameters<SendFunction>[0];
+
 /** `sent` has what the sink took; it refuses the payloads in `refusing`. */
-async function start(harness, mode?, options?) {
+async function start(harness: StoreHarness, mode?: Mode, options?: Options) {
   const context = await setUp(harness, mode, options);
-  const sent = [];
+  const sent: Sent[] = [];
   const refusing = new Set();
-  async function sink(message) {
+  async function sink(message: Sent): Promise<void> {
     await new Promise(setImmediate);
     if (refusing.has(message.payload)) throw new Error(`no room \0 for ${message.payload}`);
     sent.push(message);
@@ -25,14 +31,14 @@ async function start(harness, mode?, options?) {
       sent.map(({ payload }) => payload).filter((payload) => String(payload).startsWith(prefix)),
     drained: () => eventually(async () => expect(await context.count('onceward_outbox')).toBe(0)),
     /** `a1` is the first of the orderBy value `a`. */
-    publish: (...names) =>
-      Promise.all(names.map((name) => context.once.publish('t', name, { key: name, orderBy: name[0] }))),
+    publish: (...names: string[]) =>
+      Promise.all(names.map((name) => context.once.publish('t', name, { key: name, orderBy: name.charAt(0) }))),
   };
 }
 
-const numberOf = ({ headers }) => Number(headers['onceward-sequence']);
+const numberOf = ({ headers }: Sent): number => Number(headers['onceward-sequence']);
 
-export function emitSuite(harness, mode) {
+export function emitSuite(harness: StoreHarness, mode: Mode): void {
   test('a message is sent if, and only if, its handler’s transaction commits, and not again on a replay', async () => {
     const { define, once, sink, sent, drained } = await start(harness, mode);
     const op = define({
@@ -50,8 +56,8 @@ export function emitSuite(harness, mode) {
     await once.relay(sink);
     await drained();
     expect(sent.map((message) => [message.id, message.payload, numberOf(message)])).toEqual([
-      [results[0].value, { id: 1 }, 1],
-      [results[4].value, { id: 4 }, 2],
+      [valueIn(at(results, 0)), { id: 1 }, 1],
+      [valueIn(at(results, 4)), { id: 4 }, 2],
     ]);
   });
 
@@ -59,16 +65,16 @@ export function emitSuite(harness, mode) {
     const { define, replica, once, rows, sink, sent, drained } = await start(harness, mode);
     await rows.create('counters', { id: 'key', n: 'integer' });
     for (const id of range(3)) await rows.insert(undefined, 'counters', { id, n: 0 });
-    async function handle({ id }, { tx, emit }) {
+    async function handle({ id }: Entry<number>, { tx, emit }: Lent): Promise<void> {
       // The row's lock makes its count the order of the commits.
       await rows.add(tx, 'counters', { id: id % 3 }, { n: 1 });
-      const [{ n }] = await rows.select(tx, 'counters', { id: id % 3 });
+      const { n } = at(await rows.select(tx, 'counters', { id: id % 3 }), 0);
       emit('counted', n, { orderBy: id % 3 });
       if (id % 10 === 9) throw new Error('rolled back');
     }
     const ops = [define({ handle }), define({ handle }, replica())];
     await once.relay(sink);
-    await Promise.allSettled(range(150).map((id) => ops[id % 2]({ id })));
+    await Promise.allSettled(range(150).map((id) => at(ops, id % 2)({ id })));
     await drained();
     const streams = [...new Set(sent.map(({ orderingKey }) => orderingKey))];
     const inOrder = range(45).map((n) => [n + 1, n + 1]);
@@ -82,9 +88,9 @@ export function emitSuite(harness, mode) {
     async () => {
       const { define, once, sql, sink, payloads, drained } = await start(harness, mode);
       const stream = { orderBy: 'one stream' };
-      const { isMysql } = harness.capabilities;
-      const name = isMysql ? '`my; point`' : '"my; point"';
-      function innerHandle(m, { emit }) {
+      const { mysqlSyntax } = harness.capabilities;
+      const name = mysqlSyntax ? '`my; point`' : '"my; point"';
+      function innerHandle(m: Entry, { emit }: Lent): void {
         emit('t', m.id, stream);
         if (m.throws) throw new Error('boom');
       }
@@ -98,7 +104,7 @@ export function emitSuite(harness, mode) {
           await sql(tx, 'savepoint inner_one');
           await once.emit(tx, 't', 'undone too', stream);
           await sql(tx, 'release savepoint inner_one');
-          await sql(tx, `rollback ${isMysql ? 'work' : 'transaction'} to savepoint ${name}`);
+          await sql(tx, `rollback ${mysqlSyntax ? 'work' : 'transaction'} to savepoint ${name}`);
           await once.emit(tx, 't', `${id} second`, stream);
           await inner({ id: `${id} failed`, throws: true }, { tx }).catch(() => {});
           await inner({ id: `${id} third` }, { tx });
@@ -113,7 +119,7 @@ export function emitSuite(harness, mode) {
 
   test('an emit after its handler has ended throws, and a bad one fails the handler', async () => {
     const { define, unsent } = await start(harness, mode, { limits: { inputBytes: 1000 } });
-    const bad = [
+    const bad: unknown[][] = [
       ['', 1],
       ['t'.repeat(256), 1],
       ['t', undefined],
@@ -124,11 +130,11 @@ export function emitSuite(harness, mode) {
       ['t', 1, { headers: { 'onceward-sequence': '1' } }],
       ['t', 1, { headers: { n: 1 } }],
     ];
-    let kept: (topic: string, payload: unknown) => void;
+    let kept: Emit;
     const op = define({
       handle({ id }, { emit }) {
         kept = emit;
-        if (bad[id]) emit(...bad[id]);
+        if (typeof id === 'number') emit(...(at(bad, id) as Parameters<Emit>));
       },
     });
     for (const id of bad.keys()) await expect(op({ id })).rejects.toMatchObject({ name: 'OncewardError' });
@@ -138,11 +144,11 @@ export function emitSuite(harness, mode) {
   });
 }
 
-export function relaySuite(harness) {
+export function relaySuite(harness: StoreHarness): void {
   test('once.emit joins any transaction, and refuses what is not one', async () => {
     const { once, begin, notTransactions, sink, sent, drained } = await start(harness);
     await once.relay(sink);
-    for (const how of ['rollback', 'commit']) {
+    for (const how of ['rollback', 'commit'] as const) {
       const { tx, end } = await begin();
       await once.emit(tx, 't', how, { orderBy: 1 });
       await end(how);
@@ -170,14 +176,15 @@ export function relaySuite(harness) {
     const [id, ...others] = await Promise.all(calls);
     expect(others).toEqual([id, id]);
     await expect(once.publish(topic, 'other', { key: 'k' })).rejects.toMatchObject(coded('CONFLICT'));
-    await expect(once.publish(topic, 1, {})).rejects.toMatchObject(coded('INVALID_KEY'));
+    await expect(once.publish(topic, 1, {} as never)).rejects.toMatchObject(coded('INVALID_KEY'));
     await once.publish('another topic', 1, { key: 'k' });
     await once.relay(sink);
     await drained();
     expect(await once.publish(topic, payload, { key: 'k' })).toBe(id);
     await drained();
     expect(sent).toHaveLength(2);
-    expect([sent[0].id, sent[0].topic, sent[0].payload, sent[0].headers]).toEqual([
+    const first = at(sent, 0);
+    expect([first.id, first.topic, first.payload, first.headers]).toEqual([
       id,
       topic,
       payload,
@@ -203,7 +210,7 @@ export function relaySuite(harness) {
     },
   );
 
-  test.each(['retry', 'discard'])(
+  test.each(['retry', 'discard'] as const)(
     'a refused message shows its error, and holds back its own stream only, until a %s',
     async (action) => {
       const { once, replica, sink, sent, refusing, unsent, payloads, publish, drained } = await start(harness);
@@ -219,7 +226,7 @@ export function relaySuite(harness) {
         expect((await unsent()).map(({ state }) => state)).toEqual(['failing', 'held', 'held']),
       );
       expect([payloads('a'), payloads('b')]).toEqual([['a1'], ['b1', 'b2']]);
-      const [failing] = (await once.admin.outbox.list({ state: 'failing', topic: 't' })).items;
+      const failing = at((await once.admin.outbox.list({ state: 'failing', topic: 't' })).items, 0);
       const shown = await once.admin.outbox.show(failing.id);
       expect(shown).toMatchObject({
         orderBy: ['a'],
@@ -227,16 +234,16 @@ export function relaySuite(harness) {
         body: Buffer.from('"a2"'),
         error: { message: 'no room \0 for a2' },
       });
-      expect(shown.attempts).toBeGreaterThanOrEqual(2);
+      expect(shown?.attempts).toBeGreaterThanOrEqual(2);
 
       if (action === 'retry') refusing.clear();
       await eventually(() => once.admin.outbox[action](failing.id));
       await drained();
       const stamps = sent
-        .filter(({ payload }) => payload[0] === 'a')
+        .filter(({ payload }) => String(payload)[0] === 'a')
         .map((m) => [numberOf(m), m.headers['onceward-previous']].join());
       expect(stamps).toEqual(action === 'retry' ? ['1,', '2,', '3,', '4,'] : ['1,', '3,1', '4,']);
-      if (action === 'retry') expect(sent.find(({ payload }) => payload === 'a2').id).toBe(failing.messageId);
+      if (action === 'retry') expect(sent.find(({ payload }) => payload === 'a2')?.id).toBe(failing.messageId);
     },
   );
 
@@ -252,7 +259,7 @@ export function relaySuite(harness) {
 
   test('a backlog of several pages leaves in order, past a long held stream, and the producer id outlives its relay', async () => {
     const { once, replica, sink, sent, refusing, payloads, publish, count, drained } = await start(harness);
-    const names = (prefix, length) => range(length).map((n) => `${prefix}${n}`);
+    const names = (prefix: string, length: number): string[] => range(length).map((n) => `${prefix}${n}`);
     refusing.add('a0');
     await publish(...names('a', 4500));
     await publish(...names('b', 300));
@@ -278,13 +285,13 @@ export function relaySuite(harness) {
 
   test('of two relays one works, and the other takes over when it stops', async () => {
     const { once, replica, publish, drained } = await start(harness);
-    const sentBy = [[], []];
-    const relays = [];
+    const sentBy: unknown[][] = [[], []];
+    const relays: Relay[] = [];
     for (const [n, each] of [once, replica()].entries())
-      relays.push(await each.relay(({ payload }) => sentBy[n].push(payload)));
+      relays.push(await each.relay(({ payload }) => at(sentBy, n).push(payload)));
     await publish('a1', 'a2').then(drained);
     const leader = sentBy.findIndex(({ length }) => length > 0);
-    await relays[leader].stop();
+    await present(relays[leader]).stop();
     await publish('a3').then(drained);
     expect([sentBy[leader], sentBy[1 - leader]]).toEqual([['a1', 'a2'], ['a3']]);
   });
@@ -292,18 +299,21 @@ export function relaySuite(harness) {
   test('a message counts as sent only on its confirmation, and one that gets none is sent again under its id', async () => {
     const { once, publish, unsent, drained } = await start(harness);
     const [refusals, firstTry] = [events('refused'), signal()];
-    const ids = [];
+    const ids: string[] = [];
     await once.relay(
       ({ id }) => {
         firstTry.fire();
-        if (ids.push(id) === 1) return new Promise(() => {});
+        return ids.push(id) === 1 ? new Promise(() => {}) : undefined;
       },
       { timeout: '300ms' },
     );
     const [id] = await publish('a1');
     await firstTry;
-    await expect(once.admin.outbox.discard((await unsent())[0].id)).rejects.toMatchObject(coded('BUSY'));
+    await expect(once.admin.outbox.discard(at(await unsent(), 0).id)).rejects.toMatchObject(coded('BUSY'));
     await drained();
-    expect([ids, refusals.seen[0].error.message]).toEqual([[id, id], expect.stringContaining('No confirmation')]);
+    expect([ids, messageOf(at(refusals.seen, 0).error)]).toEqual([
+      [id, id],
+      expect.stringContaining('No confirmation'),
+    ]);
   });
 }

@@ -1,19 +1,21 @@
-import { sequence } from 'onceward';
 import { expect, test } from 'vitest';
+import { sequence } from '../../../index.js';
+import type { StoreHarness } from '../harness/harness.js';
+import { NOT_NULL } from '../harness/rows.js';
+import { type Application, type Entry, setUp } from '../support/application.js';
 import { testIf } from '../support/capabilities.js';
-import { setUp } from '../support/databases.js';
+import { timesOut } from '../support/charges.js';
 import { mailbox } from '../support/mailbox.js';
-import { timesOut } from '../support/runs.js';
-import { NOT_NULL } from '../support/stores/rows.js';
 import { setUpTrouble } from '../support/trouble.js';
+import { at, present } from '../support/values.js';
 import { coded, eventually, range, signal } from '../support/waiting.js';
 
 const HOUR_MS = 3600 * 1000;
 
-export function adminSuite(harness) {
+export function adminSuite(harness: StoreHarness): void {
   const { transactions } = harness.capabilities;
   const mode = transactions ? 'group' : 'external';
-  const levels = async (once, check) =>
+  const levels = async (once: Application, check: string) =>
     (await once.admin.doctor()).flatMap((finding) => (finding.check === check ? finding.level : []));
 
   test('status counts what is stuck, for its own application alone', async () => {
@@ -34,8 +36,8 @@ export function adminSuite(harness) {
       ['orders', 'held', 'held', 2],
       ['orders', 'undecodable', 'parked', 1],
     ]);
-    expect(groups.find(({ reason }) => reason === 'held').since).toEqual(
-      (await once.admin.parked.show(ids[1])).parkedAt,
+    expect(groups.find(({ reason }) => reason === 'held')?.since).toEqual(
+      present(await once.admin.parked.show(at(ids, 1))).parkedAt,
     );
     expect(await replica({ name: 'other' }).admin.status()).toMatchObject({
       needsAttention: false,
@@ -45,7 +47,7 @@ export function adminSuite(harness) {
     });
     const operator = replica();
     await once.close();
-    await operator.admin.parked.retry(ids[0]);
+    await operator.admin.parked.retry(at(ids, 0));
     expect((await operator.admin.status()).parked).toMatchObject({ parked: 1, retrying: 1, held: 2 });
   });
 
@@ -55,9 +57,10 @@ export function adminSuite(harness) {
     const { explain } = replica().admin;
     const paid = await explain('book', 'paid');
     expect(paid).toMatchObject({ state: 'applied', record: { value: { tags: new Map([['k', 1n]]) } }, parked: [] });
-    expect(Number(paid.record.at)).toBeGreaterThan(before);
-    expect(Number(paid.record.at)).toBeLessThan(Date.now() + 2000);
-    expect(Math.round((paid.record.forgetAt - paid.record.at) / HOUR_MS)).toBe(30 * 24);
+    const record = present(paid.record);
+    expect(Number(record.at)).toBeGreaterThan(before);
+    expect(Number(record.at)).toBeLessThan(Date.now() + 2000);
+    expect(Math.round((Number(record.forgetAt) - Number(record.at)) / HOUR_MS)).toBe(30 * 24);
     expect(await explain('book', ['poor'])).toMatchObject({
       state: 'rejected',
       record: { code: 'insufficient_funds', details: { short: 5n } },
@@ -85,8 +88,8 @@ export function adminSuite(harness) {
   test('explain counts a long lane whose messages were parked together, and shows its start', async () => {
     const { once, box } = await setUpTrouble(harness);
     await Promise.all(range(60).map((n) => box.send({ id: `a${n + 4}` })));
-    const { behind } = await once.admin.explain('book', 'a10');
-    expect([behind.count, behind.first.map(({ key }) => key[0])]).toEqual([53, range(20).map((n) => `a${n + 11}`)]);
+    const behind = present((await once.admin.explain('book', 'a10')).behind);
+    expect([behind.count, behind.first.map(({ key }) => key?.[0])]).toEqual([53, range(20).map((n) => `a${n + 11}`)]);
   });
 
   test('forget lets one key run again, and refuses a key that has not ended', async () => {
@@ -106,7 +109,7 @@ export function adminSuite(harness) {
   test('replicas’ counts add up in every period, with one write each however many calls there are', async () => {
     const { define, replica, once, store } = await setUp(harness, mode);
     let writes = 0;
-    async function work(name) {
+    async function work(name: string): Promise<void> {
       const own = store();
       const { count } = own.oversight;
       const written = signal();
@@ -123,9 +126,14 @@ export function adminSuite(harness) {
     await Promise.all(['a', 'b', 'c'].map(work));
     // The first comes after a second, which a busy machine may reach before it closes.
     expect(writes).toBeLessThanOrEqual(6);
-    for (const [period, length] of Object.entries({ hour: 60, day: 24, week: 168 })) {
+    for (const [period, length] of [
+      ['hour', 60],
+      ['day', 24],
+      ['week', 168],
+    ] as const) {
       await eventually(async () => {
-        const [{ operation, total, steps }, other] = (await once.admin.history(period)).operations;
+        const { operations } = await once.admin.history(period);
+        const [{ operation, total, steps }, other] = [at(operations, 0), operations[1]];
         expect([operation, total.applied, total.replayed, steps.length, other]).toEqual([
           'né "x"',
           90,
@@ -136,7 +144,7 @@ export function adminSuite(harness) {
         expect(steps.slice(-3).reduce((sum, { applied }) => sum + applied, 0)).toBe(90);
       });
     }
-    await expect(once.admin.history('year')).rejects.toMatchObject(coded('INVALID_OPTION'));
+    await expect(once.admin.history('year' as never)).rejects.toMatchObject(coded('INVALID_OPTION'));
   });
 
   test('counts that cannot be written wait for the next time', async () => {
@@ -168,7 +176,7 @@ export function adminSuite(harness) {
     expect(await levels(once, 'relay')).toEqual(['warning']);
     await rows.add(undefined, 'onceward_outbox', {}, { created_at: -HOUR_MS });
     const { outbox, needsAttention } = await once.admin.status();
-    expect([await levels(once, 'relay'), needsAttention, Math.round(outbox.lagMs / HOUR_MS)]).toEqual([
+    expect([await levels(once, 'relay'), needsAttention, Math.round(present(outbox).lagMs / HOUR_MS)]).toEqual([
       ['problem'],
       true,
       1,
@@ -183,7 +191,7 @@ export function adminSuite(harness) {
     isDown = false;
     await eventually(async () => expect(await census()).toMatchObject({ waiting: 0, failing: 0, held: 0, lagMs: 0 }));
     await relay.stop();
-    expect([(await census()).relays, await levels(once, 'relay')]).toEqual([0, ['ok']]);
+    expect([(await census())?.relays, await levels(once, 'relay')]).toEqual([0, ['ok']]);
   });
 
   testIf(transactions)('doctor finds clean-up behind, but not for a record that a parked message keeps', async () => {
@@ -200,9 +208,9 @@ export function adminSuite(harness) {
     const [box, operator] = [mailbox(), replica()];
     await once.consume(box, define({ handle: timesOut }), { name: 'orders', retry: { attempts: 1 } });
     await box.send({ id: 1 });
-    const [{ id }] = await parked();
+    const { id } = at(await parked(), 0);
     const checkout = once.saga('checkout', {
-      key: (n) => n,
+      key: (n: number) => n,
       steps: (first) => first.atomic('reserve', { handle: timesOut }),
     });
     await expect(checkout(1)).rejects.toMatchObject(coded('UNFINISHED'));
@@ -225,7 +233,7 @@ export function adminSuite(harness) {
   testIf(transactions)('doctor finds an old gap', async () => {
     const { once, define, rows } = await setUp(harness, mode);
     const box = mailbox();
-    await once.consume(box, define({ guard: sequence({ entity: () => 'e', number: (m) => m.id }) }));
+    await once.consume(box, define<Entry<number>>({ guard: sequence({ entity: () => 'e', number: (m) => m.id }) }));
     await box.send({ id: 3 });
     expect([await levels(once, 'gaps'), (await once.admin.explain('book', 3)).state]).toEqual([['ok'], 'early']);
     await rows.add(undefined, 'onceward_parked', {}, { parked_at: -HOUR_MS });

@@ -1,29 +1,39 @@
-import { Rejection } from 'onceward';
 import { expect, test } from 'vitest';
-import { setUp } from '../support/databases.js';
+import { type ConsumeOptions, Rejection } from '../../../index.js';
+import type { StoreHarness } from '../harness/harness.js';
+import {
+  type AnyMode,
+  type Definition,
+  type Entry,
+  type Lent,
+  type Options,
+  setUp,
+  type TestOperation,
+} from '../support/application.js';
 import { mailbox } from '../support/mailbox.js';
+import { at } from '../support/values.js';
 import { events, eventually, range, signal } from '../support/waiting.js';
 
-export function consumerSuite(harness, mode) {
+export function consumerSuite(harness: StoreHarness, mode: AnyMode): void {
   /** Ids are like `a1`, for the first message of account `a`. Those in `broken` fail. */
-  async function start(options) {
+  async function start(options?: Options) {
     const context = await setUp(harness, mode, options);
     const broken = new Set();
-    const definition = {
+    const definition: Definition<Entry<string>> = {
       orderBy: (m) => m.id[0],
       async handle(m, { tx }) {
         await context.book(tx, m.id);
         if (broken.has(m.id) && !m.isCorrected) throw new Error(`bug \0 in ${m.id}`);
       },
     };
-    async function consume(on = context.once, consumeOptions = { retry: { attempts: 1 } }) {
+    async function consume(on = context.once, consumeOptions: ConsumeOptions = { retry: { attempts: 1 } }) {
       const box = mailbox();
       const consumer = await on.consume(box, context.define(definition, on), consumeOptions);
-      return { box, consumer, send: (...ids) => Promise.all(ids.map((id) => box.send({ id }))) };
+      return { box, consumer, send: (...ids: string[]) => Promise.all(ids.map((id) => box.send({ id }))) };
     }
     const states = async () => (await context.parked()).map(({ key, state }) => `${key} ${state}`);
     const drained = () => eventually(async () => expect(await states()).toEqual([]));
-    const lane = async (name) => (await context.ledger()).filter((id) => id[0] === name);
+    const lane = async (name: string): Promise<string[]> => (await context.ledger()).filter((id) => id[0] === name);
     return { ...context, broken, definition, consume, states, drained, lane };
   }
 
@@ -31,7 +41,7 @@ export function consumerSuite(harness, mode) {
     const { define, once, book, ledger } = await start();
     const [written, finish] = [signal(), signal()];
     const box = mailbox();
-    async function handle(m, { tx }) {
+    async function handle(m: Entry, { tx }: Lent): Promise<void> {
       await book(tx, m.id);
       if (m.id === 'refused') throw new Rejection('no');
       written.fire();
@@ -65,9 +75,9 @@ export function consumerSuite(harness, mode) {
     await retries.reach(5);
     expect([await lane('a'), await lane('b')]).toEqual([['a1'], ['b1', 'b2', 'b3']]);
     for (const [index, most] of [8, 16, 32, 32, 32].entries()) {
-      expect(retries.seen[index].attempts).toBe(index + 1);
-      expect(retries.seen[index].retryInMs).toBeGreaterThanOrEqual(most / 2);
-      expect(retries.seen[index].retryInMs).toBeLessThanOrEqual(most);
+      expect(at(retries.seen, index).attempts).toBe(index + 1);
+      expect(at(retries.seen, index).retryInMs).toBeGreaterThanOrEqual(most / 2);
+      expect(at(retries.seen, index).retryInMs).toBeLessThanOrEqual(most);
     }
     broken.clear();
     await send('a6');
@@ -75,7 +85,7 @@ export function consumerSuite(harness, mode) {
     expect(await lane('a')).toEqual(['a1', 'a2', 'a3', 'a4', 'a5', 'a6']);
   });
 
-  test.each(['retry', 'discard'])(
+  test.each(['retry', 'discard'] as const)(
     'after its last attempt it holds its lane, across a restart, until a %s',
     async (action) => {
       const { consume, once, replica, broken, lane, states, parked, drained } = await start();
@@ -89,7 +99,8 @@ export function consumerSuite(harness, mode) {
       const after = await consume(replica());
       await after.send('a3', 'b1');
       expect(await states()).toEqual(['a1 parked', 'a2 held', 'a3 held']);
-      const [head, follower] = await parked();
+      const found = await parked();
+      const [head, follower] = [at(found, 0), at(found, 1)];
       expect(head).toMatchObject({ reason: 'failed', attempts: 3, orderBy: ['a'], error: { message: 'bug \0 in a1' } });
       expect(follower.heldBy).toBe(head.id);
 
@@ -139,7 +150,8 @@ export function consumerSuite(harness, mode) {
     const { write } = queue;
     let hasFailed = false;
     queue.write = async (name, changes) => {
-      const isPutBack = ({ kind, standing }) => kind === 'update' && standing.reason === 'held';
+      const isPutBack = (change: (typeof changes)[number]): boolean =>
+        change.kind === 'update' && change.standing.reason === 'held';
       if (hasFailed || !changes.some(isPutBack)) return write(name, changes);
       hasFailed = true;
       throw new Error('connection reset');
@@ -156,7 +168,7 @@ export function consumerSuite(harness, mode) {
     await send('a1', 'a2', 'a3');
     broken.delete('a1');
     const putBack = events('deferred', ({ reason }) => reason === 'held');
-    await once.admin.parked.retry((await parked())[0].id);
+    await once.admin.parked.retry(at(await parked(), 0).id);
     await putBack.reach(1);
     expect([hasFailed, await lane('a'), await states()]).toEqual([true, ['a1'], ['a2 parked', 'a3 held']]);
   });
@@ -166,10 +178,14 @@ export function consumerSuite(harness, mode) {
     const op = define(definition);
     let isRouted = false;
     const box = mailbox();
-    await once.consume(box, (m) => (isRouted || m.id !== 'a3' ? op : undefined), { name: 'q', retry: { attempts: 1 } });
+    await once.consume(box, (m: Entry) => (isRouted || m.id !== 'a3' ? op : undefined), {
+      name: 'q',
+      retry: { attempts: 1 },
+    });
     broken.add('a1');
     for (const id of ['a3', 'a1', 'a2']) await box.send({ id });
-    const [unroutable, failed] = await parked();
+    const found = await parked();
+    const [unroutable, failed] = [at(found, 0), at(found, 1)];
     isRouted = true;
     const held = events('deferred');
     await once.admin.parked.retry(unroutable.id);
@@ -190,7 +206,7 @@ export function consumerSuite(harness, mode) {
     await send('a2');
     expect(announced.seen).toHaveLength(2);
     broken.clear();
-    await once.admin.parked.retry((await parked())[0].id);
+    await once.admin.parked.retry(at(await parked(), 0).id);
     await drained();
     expect(await lane('a')).toEqual(['a1', 'a2']);
   });
@@ -204,11 +220,11 @@ export function consumerSuite(harness, mode) {
     for (const [stuck, arriving] of [
       ['a0', []],
       ['a300', ids.slice(600)],
-    ]) {
+    ] as const) {
       await eventually(async () => expect((await parked())[0]).toMatchObject({ key: [stuck], state: 'parked' }));
       expect(await lane('a')).toEqual(ids.slice(0, ids.indexOf(stuck)));
       broken.delete(stuck);
-      await once.admin.parked.retry((await parked())[0].id);
+      await once.admin.parked.retry(at(await parked(), 0).id);
       for (const id of arriving) await send(id);
     }
     await drained();
@@ -217,9 +233,12 @@ export function consumerSuite(harness, mode) {
 
   test('a routing function picks the operation, and order holds across operations', async () => {
     const { define, definition, once, broken, lane, parked, states } = await start();
-    const ops = { open: define(definition, once, 'open'), close: define(definition, once, 'close') };
+    const ops: Record<string, TestOperation<Entry<string>>> = {
+      open: define(definition, once, 'open'),
+      close: define(definition, once, 'close'),
+    };
     const box = mailbox();
-    await once.consume(box, (_, { topic }) => ops[topic], { name: 'events', retry: { attempts: 1 } });
+    await once.consume(box, (_, { topic = '' }) => ops[topic], { name: 'events', retry: { attempts: 1 } });
     broken.add('a3');
     const topics = ['open', 'close', 'open', 'close'];
     await Promise.all(topics.map((topic, index) => box.send({ id: `a${index + 1}` }, { topic })));
@@ -228,13 +247,13 @@ export function consumerSuite(harness, mode) {
       ['a3 parked', 'a4 held'],
     ]);
     await box.send({ id: 'b1' }, { topic: 'unheard of' });
-    expect((await parked()).at(-1).reason).toBe('unroutable');
+    expect((await parked()).at(-1)?.reason).toBe('unroutable');
   });
 
   test('a busy delivery is kept, never acknowledged, and runs if the holder fails', async () => {
     const { define, consume, replica, lane } = await start({ wait: '20ms' });
     const [started, fail] = [signal(), signal()];
-    async function hold() {
+    async function hold(): Promise<void> {
       started.fire();
       await fail;
       throw new Error('holder');
@@ -255,7 +274,7 @@ export function consumerSuite(harness, mode) {
   test('stop finishes what is in hand', async () => {
     const { define, once, book, ledger } = await start();
     const [started, finish] = [signal(), signal()];
-    async function handle(m, { tx }) {
+    async function handle(m: Entry, { tx }: Lent): Promise<void> {
       started.fire();
       await finish;
       await book(tx, m.id);

@@ -1,16 +1,19 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { NoEffect, Rejection } from 'onceward';
 import { expect, test } from 'vitest';
+import { type CallContext, NoEffect, Rejection } from '../../../index.js';
+import type { StoreHarness } from '../harness/harness.js';
+import type { Entry } from '../support/application.js';
+import { aborted, type ChargeDefinition, inTurn, setUpCharges, timesOut } from '../support/charges.js';
 import { mailbox } from '../support/mailbox.js';
-import { aborted, inTurn, setUpCharges, timesOut } from '../support/runs.js';
+import { at, valueIn } from '../support/values.js';
 import { coded, events, eventually, meeting, range, signal } from '../support/waiting.js';
 
-export function externalSuite(harness) {
+export function externalSuite(harness: StoreHarness): void {
   test('a burst of copies over replicas makes one call for each key, and all get its value', async () => {
     const { charge, replica, calls, runs } = await setUpCharges(harness, { wait: '60s' });
     const ops = [charge(), charge({}, replica()), charge({}, replica())];
-    const outcomes = await Promise.all(range(1800).map((n) => ops[n % 3].attempt({ id: n % 200 })));
-    expect(outcomes.map(({ value }) => value)).toEqual(range(1800).map((n) => `receipt ${n % 200}`));
+    const outcomes = await Promise.all(range(1800).map((n) => at(ops, n % 3).attempt({ id: n % 200 })));
+    expect(outcomes.map(valueIn)).toEqual(range(1800).map((n) => `receipt ${n % 200}`));
     expect(outcomes.filter(({ status }) => status === 'applied')).toHaveLength(200);
     expect(new Set(calls.map(({ idempotencyKey }) => idempotencyKey)).size).toBe(200);
     expect([calls.length, await runs()]).toEqual([200, []]);
@@ -18,7 +21,7 @@ export function externalSuite(harness) {
 
   test('values and rejections replay as they were, and any text can be a key', async () => {
     const { charge, replica, calls } = await setUpCharges(harness);
-    const values = [
+    const values: unknown[] = [
       undefined,
       null,
       0,
@@ -30,8 +33,9 @@ export function externalSuite(harness) {
       Buffer.from([0, 255]),
     ];
     values.push(new Map([[1, new Set([2])]]), 'x'.repeat(1_000_000));
-    const key = (order) => ["'; --\n\0 {a} é😀", order.id];
-    const call = ({ id }) => (id < values.length ? values[id] : Promise.reject(new Rejection('no\n\0', { n: 1n })));
+    const key = (order: Entry<number>) => ["'; --\n\0 {a} é😀", order.id];
+    const call = ({ id }: Entry<number>) =>
+      id < values.length ? values[id] : Promise.reject(new Rejection('no\n\0', { n: 1n }));
     for (const op of [charge({ key, call }), charge({ key, call }, replica())]) {
       expect(await Promise.all(range(values.length).map((id) => op({ id })))).toEqual(values);
       await expect(op({ id: 99 })).rejects.toMatchObject({ name: 'Rejection', code: 'no\n\0', details: { n: 1n } });
@@ -65,8 +69,8 @@ export function externalSuite(harness) {
     expect(await unknown()).toEqual([]);
     const both = await Promise.allSettled([op({ id: 'a', cents: 2 }), op({ id: 'a', cents: 2 })]);
     expect(both).toMatchObject([{ status: 'rejected' }, { value: 'paid' }]);
-    expect(calls[0].fence).toBeLessThan(calls[1].fence);
-    expect(calls[1].fence).toBeLessThan(calls[2].fence);
+    expect(at(calls, 0).fence).toBeLessThan(at(calls, 1).fence);
+    expect(at(calls, 1).fence).toBeLessThan(at(calls, 2).fence);
     expect(new Set(calls.map(({ idempotencyKey }) => idempotencyKey)).size).toBe(1);
   });
 
@@ -78,8 +82,8 @@ export function externalSuite(harness) {
 
   test('a lease is renewed for as long as the call runs, and copies are busy meanwhile', async () => {
     const { charge, replica, calls, runs } = await setUpCharges(harness, { wait: '50ms' });
-    const [started, finish] = [signal(), signal()];
-    const definition = { lease: '1s', whenUnknown: 'retry', call: () => started.fire() ?? finish };
+    const [started, finish] = [signal(), signal<string>()];
+    const definition: ChargeDefinition = { lease: '1s', whenUnknown: 'retry', call: () => started.fire() ?? finish };
     const holder = charge(definition);
     const first = holder.attempt({ id: 'a' });
     await started;
@@ -92,7 +96,7 @@ export function externalSuite(harness) {
     }
     expect(await runs()).toMatchObject([{ operation: 'charge', key: ['a'], state: 'running' }]);
     finish.fire('paid');
-    expect([await first, calls.length, calls[0].signal.aborted]).toEqual([
+    expect([await first, calls.length, at(calls, 0).signal.aborted]).toEqual([
       { status: 'applied', value: 'paid' },
       1,
       false,
@@ -120,7 +124,8 @@ export function externalSuite(harness) {
     const { charge, store, replica, calls, runs } = await setUpCharges(harness);
     const slow = store();
     const { request } = slow.runs;
-    slow.runs.request = (each) => request(each).then((reply) => ({ ...reply, sentAt: reply.sentAt - 10_000 }));
+    slow.runs.request = (each) =>
+      request(each).then((reply) => ('sentAt' in reply ? { ...reply, sentAt: reply.sentAt - 10_000 } : reply));
     await expect(charge({}, replica({ store: slow }))({ id: 'a' })).rejects.toMatchObject(coded('LEASE_LOST'));
     expect([calls, await runs()]).toEqual([[], []]);
   });
@@ -146,13 +151,13 @@ export function externalSuite(harness) {
 
   test('calls of one orderBy value run one at a time, in order', async () => {
     const { charge } = await setUpCharges(harness);
-    const log = [];
-    async function call({ id }) {
+    const log: number[] = [];
+    async function call({ id }: Entry<number>): Promise<void> {
       log.push(id);
       await new Promise(setImmediate);
       log.push(id);
     }
-    const op = charge({ orderBy: ({ id }) => id % 2, call });
+    const op = charge<Entry<number>>({ orderBy: ({ id }) => id % 2, call });
     await Promise.all(range(20).map((id) => op({ id })));
     expect(log.filter((id) => id % 2)).toEqual(range(20).flatMap((id) => (id % 2 ? [id, id] : [])));
   });
@@ -160,9 +165,9 @@ export function externalSuite(harness) {
   test('a holder that lost its lease is told, and cannot overwrite its successor’s record', async () => {
     const { charge, once, cutOff, calls } = await setUpCharges(harness, { wait: '60s' });
     const overtaken = events('overtaken');
-    const [told, wake] = [signal(), signal()];
-    const definition = { lease: '200ms', whenUnknown: 'retry' };
-    const slowly = (_, context) =>
+    const [told, wake] = [signal<unknown>(), signal<string>()];
+    const definition: ChargeDefinition = { lease: '200ms', whenUnknown: 'retry' };
+    const slowly = (_: Entry, context: CallContext) =>
       aborted(context.signal)
         .then(told.fire)
         .then(() => wake);
@@ -172,18 +177,18 @@ export function externalSuite(harness) {
     expect(await successor.attempt({ id: 'a' })).toEqual({ status: 'applied', value: 'second' });
     wake.fire('first');
     expect([await slow, await successor({ id: 'a' })]).toEqual([{ status: 'replayed', value: 'second' }, 'second']);
-    expect(calls[1].fence).toBeGreaterThan(calls[0].fence);
+    expect(at(calls, 1).fence).toBeGreaterThan(at(calls, 0).fence);
     expect(overtaken.seen).toMatchObject([{ operation: 'charge', key: ['a'] }]);
   });
 
-  test.each([
+  test.each<[string, () => unknown]>([
     ['NoEffect', () => Promise.reject(new NoEffect())],
     ['a Rejection', () => Promise.reject(new Rejection('no'))],
     ['a value', () => 'first'],
   ])('%s from a holder that was overtaken leaves its successor’s claim alone', async (_, ending) => {
     const { charge, once, cutOff, runs } = await setUpCharges(harness);
     const overtaken = events('overtaken');
-    const [started, taken, finish] = [signal(), signal(), signal()];
+    const [started, taken, finish] = [signal(), signal(), signal<string>()];
     const slowly = () => started.fire() ?? taken.then(ending);
     const slow = charge({ lease: '200ms', whenUnknown: 'retry', wait: '60s', call: slowly }, cutOff())({ id: 'a' });
     await started;
@@ -213,10 +218,10 @@ export function externalSuite(harness) {
 
   test('past its timeout a call is aborted and unknown, but keeps its lease until it returns', async () => {
     const { charge, replica, calls, noRuns } = await setUpCharges(harness, { wait: '20ms' });
-    const finish = signal();
+    const finish = signal<string>();
     const op = charge({ timeout: '20ms', whenUnknown: 'retry', call: () => finish });
     expect(await op.attempt({ id: 'a' })).toMatchObject({ status: 'unknown', held: false, cause: coded('TIMEOUT') });
-    expect(calls[0].signal.reason).toMatchObject(coded('TIMEOUT'));
+    expect(at(calls, 0).signal.reason).toMatchObject(coded('TIMEOUT'));
     for (const copy of [op, charge({ whenUnknown: 'retry' }, replica())]) {
       expect(await copy.attempt({ id: 'a' })).toEqual({ status: 'busy' });
     }
@@ -247,7 +252,7 @@ export function externalSuite(harness) {
 
   test('close waits for a call in progress, and writes its result', async () => {
     const { charge, replica } = await setUpCharges(harness);
-    const [started, finish] = [signal(), signal()];
+    const [started, finish] = [signal(), signal<string>()];
     const closing = replica();
     const running = charge({ call: () => started.fire() ?? finish }, closing)({ id: 'a' });
     await started;

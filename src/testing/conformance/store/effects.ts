@@ -1,36 +1,41 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { Rejection } from 'onceward';
 import { expect, test } from 'vitest';
+import { Rejection } from '../../../index.js';
+import type { StoreHarness } from '../harness/harness.js';
+import { type Definition, type Entry, type Options, setUp } from '../support/application.js';
 import { testIf } from '../support/capabilities.js';
-import { setUp } from '../support/databases.js';
+import type { Mode } from '../support/modes.js';
+import { valueIn } from '../support/values.js';
 import { coded, range, signal } from '../support/waiting.js';
 
-export function effectsSuite(harness, mode) {
-  const start = (options) => setUp(harness, mode, options);
+export function effectsSuite(harness: StoreHarness, mode: Mode): void {
+  const start = (options?: Options) => setUp(harness, mode, options);
 
   test('a key runs once, and every repeat gets its value', async () => {
     const { define, book, ledger, replica } = await start();
-    const definition = {
+    const definition: Definition<Entry> = {
       handle: async (m, { tx }) => book(tx, m.id).then(() => ({ at: new Date(), r: Math.random() })),
     };
     const op = define(definition);
     const first = await op.attempt({ id: 'a' });
     expect(first.status).toBe('applied');
-    expect(await op.attempt({ id: 'a' })).toStrictEqual({ status: 'replayed', value: first.value });
-    expect(await define(definition, replica())({ id: 'a' })).toStrictEqual(first.value);
+    expect(await op.attempt({ id: 'a' })).toStrictEqual({ status: 'replayed', value: valueIn(first) });
+    expect(await define(definition, replica())({ id: 'a' })).toStrictEqual(valueIn(first));
     expect(await ledger()).toEqual(['a']);
   });
 
   test('copies that race across replicas have one effect, and each gets its own key’s value', async () => {
     const { define, book, ledger, replica } = await start({ wait: '60s' });
-    const definition = { handle: async (m, { tx }) => book(tx, m.id).then(() => `value of ${m.id}`) };
+    const definition: Definition<Entry> = {
+      handle: async (m, { tx }) => book(tx, m.id).then(() => `value of ${m.id}`),
+    };
     const ops = range(3).map(() => define(definition, replica()));
     const calls = ops.flatMap((op, index) => {
       const ids = range(120).map((n) => (index % 2 ? 39 - (n % 40) : n % 40));
       return ids.map(async (id) => ({ id, ...(await op.attempt({ id })) }));
     });
     const outcomes = await Promise.all(calls);
-    for (const { id, value } of outcomes) expect(value).toBe(`value of ${id}`);
+    for (const outcome of outcomes) expect(valueIn(outcome)).toBe(`value of ${outcome.id}`);
     expect(outcomes.filter(({ status }) => status === 'applied')).toHaveLength(40);
     expect((await ledger()).map(Number).sort((a, b) => a - b)).toEqual(range(40));
   });
@@ -60,7 +65,7 @@ export function effectsSuite(harness, mode) {
       const { define, book, ledger, replica } = await start();
       const [started, fail] = [signal(), signal()];
       let runs = 0;
-      const definition = {
+      const definition: Definition<Entry> = {
         async handle(m, { tx }) {
           await book(tx, m.id);
           if (++runs > 1) return 'done by the copy';
@@ -83,7 +88,7 @@ export function effectsSuite(harness, mode) {
   test.each(['this process', 'another replica'])('a copy in %s is busy while the holder is at it', async (where) => {
     const { define, book, ledger, replica } = await start({ wait: '50ms' });
     const [started, finish] = [signal(), signal()];
-    const definition = {
+    const definition: Definition<Entry> = {
       async handle(m, { tx }) {
         await book(tx, m.id);
         started.fire();
@@ -164,16 +169,19 @@ export function effectsSuite(harness, mode) {
 
   test('orders without their key field are all refused', async () => {
     const { define, ledger } = await start();
-    const op = define({ key: (m) => [m.tenant, m.id] });
+    const op = define<{ tenant: string; id?: string; amount: number }>({ key: (m) => [m.tenant, m.id] });
     await expect(op({ tenant: 't', amount: 1 })).rejects.toMatchObject(coded('INVALID_KEY'));
     await expect(op({ tenant: 't', amount: 2 })).rejects.toThrow('Part 2 of the key is missing');
-    await expect(op(null)).rejects.toMatchObject(coded('INVALID_KEY'));
+    await expect(op(null as never)).rejects.toMatchObject(coded('INVALID_KEY'));
     expect(await ledger()).toEqual([]);
   });
 
   test('a key belongs to one application, one operation and one user', async () => {
     const { define, once, replica } = await start();
-    const returning = (name) => ({ key: (m) => [m.user, m.id], handle: (m) => `${name} for ${m.user}` });
+    const returning = (name: string): Definition<{ user: string; id: string }> => ({
+      key: (m) => [m.user, m.id],
+      handle: (m) => `${name} for ${m.user}`,
+    });
     const charge = define(returning('charge'), once, 'charge');
     const ship = define(returning('ship'), once, 'ship');
     const elsewhere = define(returning('other'), replica({ name: 'warehouse' }), 'charge');
@@ -197,7 +205,7 @@ export function effectsSuite(harness, mode) {
 
   test('property order, and edits by the handler or the caller, do not change an identity', async () => {
     const { define } = await start();
-    const op = define({
+    const op = define<{ id: string; lines: string[] }>({
       handle(m) {
         m.id = 'edited';
         m.lines.push('edited');
@@ -219,7 +227,7 @@ export function effectsSuite(harness, mode) {
       'large'.repeat(10_000),
     ];
     let runs = 0;
-    const op = define({
+    const op = define<Entry<number>>({
       async handle({ id }, { tx }) {
         runs++;
         await book(tx, id);
@@ -240,13 +248,16 @@ export function effectsSuite(harness, mode) {
       constructor(readonly cents: number) {}
     }
     const { define, book, ledger, once } = await start({ limits: { valueBytes: 1000 } });
-    const results = { instance: { total: new Money(5) }, large: 'x'.repeat(1000) };
-    const op = define({ handle: (m, { tx }) => book(tx, m.id).then(() => results[m.id]) });
-    await expect(op({ id: 'instance' })).rejects.toMatchObject({ code: 'UNSTORABLE_VALUE', message: /\.total/ });
+    const results: Record<string, unknown> = { instance: { total: new Money(5) }, large: 'x'.repeat(1000) };
+    const op = define<Entry<string>>({ handle: (m, { tx }) => book(tx, m.id).then(() => results[m.id]) });
+    await expect(op({ id: 'instance' })).rejects.toMatchObject({
+      code: 'UNSTORABLE_VALUE',
+      message: expect.stringContaining('.total'),
+    });
     await expect(op({ id: 'large' })).rejects.toMatchObject(coded('LIMIT_EXCEEDED'));
     expect(await ledger()).toEqual([]);
 
-    const codec = { encode: (money) => money.cents, decode: (cents) => new Money(cents) };
+    const codec = { encode: (money: Money) => money.cents, decode: (cents: number) => new Money(cents) };
     const price = define({ codec, handle: () => new Money(5) }, once, 'price');
     expect([await price({ id: 1 }), await price({ id: 1 })]).toStrictEqual([new Money(5), new Money(5)]);
   });
@@ -254,7 +265,7 @@ export function effectsSuite(harness, mode) {
   test('equal orderBy values run one at a time, in call order, past a failure', async () => {
     const { define, book, ledger } = await start();
     const running = new Set();
-    const op = define({
+    const op = define<{ id: number; account: number }>({
       orderBy: (m) => m.account,
       async handle(m, { tx }) {
         expect(running.has(m.account)).toBe(false);
@@ -278,7 +289,8 @@ export function effectsSuite(harness, mode) {
     const storage = new AsyncLocalStorage();
     const current = () => storage.getStore();
     const op = define({ handle: current });
-    const each = (use) => Promise.all(range(30).map((id) => storage.run(id, () => use(id))));
+    const each = (use: (id: number) => Promise<unknown>) =>
+      Promise.all(range(30).map((id) => storage.run(id, () => use(id))));
     expect(await each((id) => op({ id }))).toEqual(range(30).map((id) => (mode === 'batch' ? undefined : id)));
     expect(await each(() => once.transaction(current))).toEqual(range(30));
   });

@@ -1,16 +1,17 @@
 import { expect, test } from 'vitest';
-import { z } from 'zod';
-import { setUp } from '../support/databases.js';
+import type { StoreHarness } from '../harness/harness.js';
+import { type AnyMode, type Entry, type Lent, setUp } from '../support/application.js';
 import { mailbox } from '../support/mailbox.js';
+import { at, schemaOf } from '../support/values.js';
 import { coded, events, eventually, range, signal } from '../support/waiting.js';
 
-export function parkingSuite(harness, mode) {
+export function parkingSuite(harness: StoreHarness, mode: AnyMode): void {
   test('a repeat that was in hand at two deaths is not parked behind a failed message', async () => {
     const { define, replica, store, parked } = await setUp(harness, mode);
     const own = store();
     own.parking.sightings.record = async (_, seen) => new Map(seen.map((digest) => [digest, 2]));
     const [once, box] = [replica({ store: own }), mailbox()];
-    const handle = ({ id }) => (id === 'fails' ? Promise.reject(new Error('bug')) : undefined);
+    const handle = ({ id }: Entry) => (id === 'fails' ? Promise.reject(new Error('bug')) : undefined);
     await once.consume(box, define({ orderBy: () => 'one lane', handle }, once), { retry: { attempts: 1 } });
     for (const id of ['done', 'fails']) await box.send({ id });
     for (const id of ['done', 'new']) await box.send({ id }, { redelivered: true });
@@ -19,11 +20,11 @@ export function parkingSuite(harness, mode) {
 
   test('bad messages are parked at once with their reason and bytes, and hold nothing back', async () => {
     const { define, once, ledger, parked } = await setUp(harness, mode, { limits: { inputBytes: 2000 } });
-    const input = z.looseObject({ id: z.string().optional(), amount: z.number() });
+    const input = schemaOf<Entry>((m) => typeof m?.amount === 'number');
     const box = mailbox();
     await once.consume(box, define({ input, orderBy: () => 'one lane' }));
     await box.send({ id: 'taken', amount: 1 });
-    const bad = [
+    const bad: [reason: string, body: string | Buffer][] = [
       ['undecodable', '{"id":'],
       ['undecodable', ''],
       ['undecodable', Buffer.from('{"id":"caf\xe9","amount":1}', 'latin1')],
@@ -48,7 +49,7 @@ export function parkingSuite(harness, mode) {
       const { id: messageId, ...rest } = envelope;
       const shown = await once.admin.parked.show(id);
       expect(shown).toMatchObject({ ...rest, messageId, state: 'parked', error: { message: expect.any(String) } });
-      expect(shown.body).toEqual(Buffer.from(bad[index][1]));
+      expect(shown?.body).toEqual(Buffer.from(at(bad, index)[1]));
     }
   });
 
@@ -65,13 +66,13 @@ export function parkingSuite(harness, mode) {
   test('a message that was parked as invalid and now fails is retried', async () => {
     const { define, once, parked, ledger, book } = await setUp(harness, mode);
     let stage = 'invalid';
-    const handle = async (m, { tx }) => {
+    const handle = async (m: Entry, { tx }: Lent): Promise<unknown> => {
       if (stage === 'works') return book(tx, m.id);
       stage = 'works';
       throw new Error('once');
     };
     const box = mailbox();
-    await once.consume(box, define({ input: z.any().refine(() => stage !== 'invalid'), handle }), {
+    await once.consume(box, define({ input: schemaOf<Entry>(() => stage !== 'invalid'), handle }), {
       retry: { minDelay: 1 },
     });
     await box.send({ id: 'a' });
@@ -93,8 +94,8 @@ export function parkingSuite(harness, mode) {
 
     const strangers = replica({ name: 'warehouse' }).admin.parked;
     expect((await strangers.list()).items).toEqual([]);
-    expect(await strangers.show(first.items[0].id)).toBeUndefined();
-    await expect(strangers.discard(first.items[0].id)).rejects.toMatchObject(coded('NOT_FOUND'));
+    expect(await strangers.show(at(first.items, 0).id)).toBeUndefined();
+    await expect(strangers.discard(at(first.items, 0).id)).rejects.toMatchObject(coded('NOT_FOUND'));
     await expect(parked.retry('1 or 1=1')).rejects.toMatchObject(coded('INVALID_OPTION'));
   });
 
@@ -102,16 +103,16 @@ export function parkingSuite(harness, mode) {
     const { define, once, parked, ledger, book, replica } = await setUp(harness, mode);
     const [decoding, carryOn] = [signal(), signal()];
     let isBroken = true;
-    async function decode(body) {
+    async function decode(body: Buffer): Promise<unknown> {
       if (isBroken) throw new Error('bug');
       decoding.fire();
       await carryOn;
-      return JSON.parse(body);
+      return JSON.parse(String(body));
     }
     const box = mailbox();
-    await once.consume(box, define({ handle: (m, { tx }) => book(tx, m.id) }), { decode });
+    await once.consume(box, define<Entry>({ handle: (m, { tx }) => book(tx, m.id) }), { decode });
     await box.send({ id: 'a' });
-    const [{ id }] = await parked();
+    const { id } = at(await parked(), 0);
     isBroken = false;
     await replica().admin.parked.retry(id);
     await decoding;
@@ -124,7 +125,7 @@ export function parkingSuite(harness, mode) {
     const { define, once, parked, ledger } = await setUp(harness, mode);
     const failing = define({ handle: () => Promise.reject(new Error('bug')) });
     await (await once.consume([{ body: { id: 'a' } }], failing, { name: 'same', retry: { attempts: 1 } })).done;
-    await once.admin.parked.retry((await parked())[0].id);
+    await once.admin.parked.retry(at(await parked(), 0).id);
     const again = events('parked');
     await once.consume(mailbox(), define({}, once, 'refund'), { name: 'same' });
     expect(await again.reach(1)).toMatchObject([{ reason: 'unroutable', operation: 'book' }]);

@@ -1,26 +1,50 @@
-import { NoEffect, Rejection } from 'onceward';
 import { expect, test } from 'vitest';
+import {
+  type CallContext,
+  type Duration,
+  NoEffect,
+  type OncewardError,
+  Rejection,
+  type Steps,
+} from '../../../index.js';
+import type { CallDefinition } from '../../../operations/runs/plan.js';
+import type { StoreHarness } from '../harness/harness.js';
+import type { Application, Entry, Lent, Options } from '../support/application.js';
 import { testIf } from '../support/capabilities.js';
+import { inTurn, setUpCharges, timesOut } from '../support/charges.js';
 import { mailbox } from '../support/mailbox.js';
-import { inTurn, setUpCharges, timesOut } from '../support/runs.js';
+import { at, present } from '../support/values.js';
 import { coded, events, eventually, range, signal } from '../support/waiting.js';
 
-const refuses = (code) => () => Promise.reject(new Rejection(code, { why: 1n }));
-const works = () => {};
+const refuses = (code: string) => (): Promise<never> => Promise.reject(new Rejection(code, { why: 1n }));
+const works = (): void => {};
 
-export function sagaSuite(harness) {
+type Policy = Partial<Pick<CallDefinition<Entry, unknown>, 'whenUnknown' | 'settle'>>;
+
+interface Variant {
+  on?: Application;
+  /** For the charge and its refund. */
+  policy?: Policy | undefined;
+  names?: [string, string, string];
+  lease?: Duration;
+}
+
+/** What an action was given. */
+type Seen = Partial<CallContext> & { values: Record<string, unknown> };
+
+export function sagaSuite(harness: StoreHarness): void {
   const { transactions } = harness.capabilities;
 
   /**
    * Reserve, charge, ship. `reserve` is atomic where the store allows. `behaviours` run first in the action of their
    * name, and `effects` has each action that got past its own, once its writes have committed.
    */
-  async function start(options) {
+  async function start(options?: Options) {
     const context = await setUpCharges(harness, options);
-    const behaviours = {};
-    const called = [];
-    const seen = {};
-    const external = (name, more = {}) => ({
+    const behaviours: Record<string, (order: Entry) => unknown> = {};
+    const called: string[] = [];
+    const seen: Record<string, Seen> = {};
+    const external = (name: string, more: Policy = {}): CallDefinition<Entry, unknown, CallContext & Seen> => ({
       whenUnknown: 'hold',
       ...more,
       async call(order, callContext) {
@@ -30,26 +54,28 @@ export function sagaSuite(harness) {
         return `${name} of ${order.id}`;
       },
     });
-    const atomic = (name) => ({
-      async handle(order, { tx, values }) {
+    const atomic = (name: string) => ({
+      async handle(order: Entry, { tx, values }: Lent & Seen): Promise<unknown> {
         seen[name] = { values };
         await context.book(tx, `${order.id} ${name}`);
         await behaviours[name]?.(order);
         return `${name} of ${order.id}`;
       },
     });
-    const local = transactions ? atomic : external;
-    const saga = ({ on = context.once, policy, names = ['reserve', 'charge', 'ship'], ...definition } = {}) =>
+    const saga = ({ on = context.once, policy, names = ['reserve', 'charge', 'ship'], ...definition }: Variant = {}) =>
       on.saga('checkout', {
-        key: (order) => order.id,
+        key: (order: Entry) => order.id,
         lease: '1s',
         steps: (first) =>
-          first[transactions ? 'atomic' : 'external'](names[0], { ...local(names[0]), undo: local('release') })
+          (transactions
+            ? first.atomic(names[0], { ...atomic(names[0]), undo: atomic('release') })
+            : first.external(names[0], { ...external(names[0]), undo: external('release') })
+          )
             .external(names[1], { ...external(names[1], policy), undo: external('refund', policy) })
             .external(names[2], { ...external(names[2]), undo: external('recall') }),
         ...definition,
       });
-    async function effects(id = 'a') {
+    async function effects(id: string | number = 'a') {
       const all = [...(transactions ? await context.ledger() : []), ...called];
       return all
         .filter((entry) => entry.startsWith(`${id} `))
@@ -66,19 +92,19 @@ export function sagaSuite(harness) {
     const { saga, replica, effects, seen, runs } = await start({ wait: '60s' });
     const ops = [saga(), saga({ on: replica() })];
     const value = { reserve: 'reserve of a', charge: 'charge of a', ship: 'ship of a' };
-    expect(await Promise.all(range(20).map((n) => ops[n % 2]({ id: 'a' })))).toEqual(range(20).map(() => value));
-    expect([await effects(), seen.reserve.values, seen.ship.values]).toEqual([
+    expect(await Promise.all(range(20).map((n) => at(ops, n % 2)({ id: 'a' })))).toEqual(range(20).map(() => value));
+    expect([await effects(), seen.reserve?.values, present(seen.ship).values]).toEqual([
       FORWARDS,
       {},
       { ...value, ship: undefined },
     ]);
-    expect(seen.charge.idempotencyKey).not.toBe(seen.ship.idempotencyKey);
-    expect([await ops[0].attempt({ id: 'a', cents: 1 }), await runs()]).toEqual([{ status: 'conflict' }, []]);
+    expect(present(seen.charge).idempotencyKey).not.toBe(present(seen.ship).idempotencyKey);
+    expect([await at(ops, 0).attempt({ id: 'a', cents: 1 }), await runs()]).toEqual([{ status: 'conflict' }, []]);
   });
 
   test('a Rejection undoes that run’s finished steps in reverse, once, and is replayed', async () => {
     const { saga, effects, behaviours, seen } = await start();
-    const order = [];
+    const order: string[] = [];
     behaviours.ship = ({ id }) => id === 'a' && refuses('no_courier')();
     behaviours.reserve = ({ id }) => id === 'c' && refuses('sold_out')();
     behaviours.refund = () => order.push('refund');
@@ -92,11 +118,11 @@ export function sagaSuite(harness) {
       { status: 'rejected', replayed: true, rejection: { code: 'no_courier' } },
     ]);
     expect([await effects('a'), await effects('b'), await effects('c')]).toEqual([AND_BACK, FORWARDS, []]);
-    expect([order, seen.refund.values.charge]).toEqual([['refund', 'release'], 'charge of a']);
-    expect(seen.refund.idempotencyKey).not.toBe(seen.charge.idempotencyKey);
+    expect([order, present(seen.refund).values.charge]).toEqual([['refund', 'release'], 'charge of a']);
+    expect(present(seen.refund).idempotencyKey).not.toBe(present(seen.charge).idempotencyKey);
   });
 
-  test.each([
+  test.each<[string, Policy]>([
     ['retry', { whenUnknown: 'retry' }],
     ['a function', { whenUnknown: () => ({ done: false }), settle: '50ms' }],
   ])('brief failures and doubts are settled with %s while the caller waits', async (_, policy) => {
@@ -114,7 +140,7 @@ export function sagaSuite(harness) {
     const op = saga();
     for (const _ of range(2)) expect(await op.attempt({ id: 'a' })).toMatchObject({ status: 'unknown', held: true });
     expect(await unknown()).toMatchObject([
-      { operation: 'checkout', key: ['a'], step: 'charge', idempotencyKey: seen.charge.idempotencyKey },
+      { operation: 'checkout', key: ['a'], step: 'charge', idempotencyKey: present(seen.charge).idempotencyKey },
     ]);
     await expect(once.admin.runs.cancel('checkout', 'a')).rejects.toMatchObject(coded('UNKNOWN_OUTCOME'));
     const { resolve } = once.admin.unknown;
@@ -124,7 +150,7 @@ export function sagaSuite(harness) {
 
     await resolve('checkout', 'a', { done, value: 'by phone', step: 'charge' });
     await noRuns();
-    expect([await effects(), seen.refund.values.charge]).toEqual(
+    expect([await effects(), present(seen.refund).values.charge]).toEqual(
       done ? [AND_BACK.slice(1), 'by phone'] : [AND_BACK, 'charge of a'],
     );
   });
@@ -177,8 +203,14 @@ export function sagaSuite(harness) {
     await first.close();
 
     const [before] = await runs();
-    const warned = signal();
-    const renamed = replica({ logger: { warn: ({ error }) => warned.fire(error.code) } });
+    const warned = signal<unknown>();
+    const renamed = replica({
+      logger: {
+        info: works,
+        error: works,
+        warn: (fields) => warned.fire((fields as { error: OncewardError }).error.code),
+      },
+    });
     const op = saga({ on: renamed, names: ['reserve', 'pay', 'ship'] });
     await expect(op({ id: 'a' })).rejects.toMatchObject(coded('UNKNOWN_STEP'));
     expect([await warned, await runs()]).toEqual(['UNKNOWN_STEP', [before]]);
@@ -191,11 +223,11 @@ export function sagaSuite(harness) {
   });
 
   /** The first charge is cut off from its lease and takes until `finish`. Its successor is told that it was declined. */
-  async function withLateCharge(options) {
+  async function withLateCharge(options?: Options) {
     const context = await start(options);
     const [started, finish] = [signal(), signal()];
     context.behaviours.charge = inTurn(() => started.fire() ?? finish, refuses('declined'));
-    const definition = { lease: '200ms', policy: { whenUnknown: () => ({ done: false }), settle: 1 } };
+    const definition: Variant = { lease: '200ms', policy: { whenUnknown: () => ({ done: false }), settle: 1 } };
     const slow = context
       .saga({ ...definition, on: context.cutOff(() => 'charge' in context.seen) })
       .attempt({ id: 'a' });
@@ -213,7 +245,7 @@ export function sagaSuite(harness) {
     );
     finish.fire();
     await slow.catch(() => {});
-    await eventually(async () => expect((await runs())[0].finished).toContain('charge'));
+    await eventually(async () => expect(at(await runs(), 0).finished).toContain('charge'));
     behaviours.release = works;
     if (!transactions)
       await eventually(() => once.admin.unknown.resolve('checkout', 'a', { done: false, step: 'undo reserve' }));
@@ -234,10 +266,10 @@ export function sagaSuite(harness) {
     await noRuns();
     // A later record of the same age shows that the run's has gone.
     const clock = once.external('clock', { key: () => 1, whenUnknown: 'hold', call: works });
-    await clock();
+    await clock(undefined);
     await eventually(async () => {
       await once.admin.prune();
-      expect(await clock.attempt()).toEqual({ status: 'applied' });
+      expect(await clock.attempt(undefined)).toEqual({ status: 'applied' });
     });
     finish.fire();
     await expect(slow).rejects.toMatchObject(coded('LEASE_LOST'));
@@ -246,12 +278,12 @@ export function sagaSuite(harness) {
 
   test('a stored value that cannot be read stalls the run visibly, and puts no later call in doubt', async () => {
     const { once, runs, unknown } = await start();
-    const codec = { encode: String, decode: (text) => new URL(text) };
-    const steps = (first) =>
+    const codec = { encode: String, decode: (text: string) => new URL(text) };
+    const steps = (first: Steps<unknown, unknown, object>) =>
       first
         .external('find', { whenUnknown: 'hold', codec, call: timesOut })
         .external('next', { whenUnknown: 'hold', call: works });
-    await once.saga('coded', { key: () => 1, lease: '200ms', steps }).attempt();
+    await once.saga('coded', { key: () => 1, lease: '200ms', steps }).attempt(undefined);
     await once.admin.unknown.resolve('coded', 1, { done: true, value: 'no URL', step: 'find' });
     await eventually(async () =>
       expect(await runs()).toMatchObject([{ state: 'waiting', error: { code: 'UNREADABLE_VALUE' } }]),
@@ -285,7 +317,10 @@ export function sagaSuite(harness) {
 
   test('a step’s codec applies to later steps and to replays', async () => {
     const { once } = await start();
-    const codec = { encode: (controller) => controller.signal.aborted, decode: () => new AbortController() };
+    const codec = {
+      encode: (controller: AbortController) => controller.signal.aborted,
+      decode: () => new AbortController(),
+    };
     const op = once.saga('coded', {
       key: () => 1,
       steps: (first) =>
@@ -293,7 +328,7 @@ export function sagaSuite(harness) {
           .external('make', { whenUnknown: 'hold', codec, call: () => new AbortController() })
           .external('look', { whenUnknown: 'hold', call: (_, { values }) => values.make instanceof AbortController }),
     });
-    for (const _ of range(2)) expect(await op()).toEqual({ make: expect.any(AbortController), look: true });
+    for (const _ of range(2)) expect(await op(undefined)).toEqual({ make: expect.any(AbortController), look: true });
   });
 
   testIf(transactions)('an unfinished run outlives `keep` and clean-up', async () => {

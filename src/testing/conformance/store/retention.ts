@@ -1,16 +1,18 @@
 import { expect, test, vi } from 'vitest';
-import { setUp } from '../support/databases.js';
+import type { StoreHarness } from '../harness/harness.js';
+import { NOT_NULL } from '../harness/rows.js';
+import { type Entry, type Lent, type Options, setUp } from '../support/application.js';
 import { mailbox } from '../support/mailbox.js';
-import { NOT_NULL } from '../support/stores/rows.js';
+import { at } from '../support/values.js';
 import { events, eventually, range } from '../support/waiting.js';
 
 const DAY_MS = 24 * 3600 * 1000;
 
-export function retentionSuite(harness) {
-  async function start(options) {
+export function retentionSuite(harness: StoreHarness): void {
+  async function start(options?: Options) {
     const context = await setUp(harness, 'group', options);
     /** Moves everything that is stored so far into the past. */
-    async function age(days) {
+    async function age(days: number): Promise<void> {
       const ms = days * DAY_MS;
       await context.rows.add(undefined, 'onceward_records', { expires_at: null }, { created_at: -ms });
       await context.rows.add(
@@ -23,7 +25,7 @@ export function retentionSuite(harness) {
     }
     return { ...context, age, prune: async () => (await context.once.admin.prune()).records };
   }
-  const daysAgo = (days) => new Date(Date.now() - days * DAY_MS);
+  const daysAgo = (days: number): Date => new Date(Date.now() - days * DAY_MS);
 
   test('a record is kept for 30 days, or for as long as its operation says', async () => {
     const { define, once, age, prune } = await start();
@@ -48,7 +50,7 @@ export function retentionSuite(harness) {
     } finally {
       vi.useRealTimers();
     }
-    const [{ expires_at }] = await rows.select(undefined, 'onceward_records');
+    const { expires_at } = at(await rows.select(undefined, 'onceward_records'), 0);
     expect(Number(expires_at) - 1800_000).toBeGreaterThanOrEqual(before - 1);
     expect(Number(expires_at) - 1800_000).toBeLessThanOrEqual(Date.now() + 1);
   });
@@ -85,7 +87,7 @@ export function retentionSuite(harness) {
     await box.send({ id: 'a', amount: 2 });
     await age(400);
     expect(await prune()).toBe(0);
-    const [{ id }] = await parked();
+    const { id } = at(await parked(), 0);
     const again = events('parked');
     await once.admin.parked.retry(id);
     expect(await again.reach(1)).toMatchObject([{ id, reason: 'conflict' }]);
@@ -107,12 +109,12 @@ export function retentionSuite(harness) {
     await box.send({ id: 'remembered' }, { timestamp: daysAgo(41) });
     await box.send({ id: 'late but new' }, { timestamp: daysAgo(39) });
     await otherBox.send({ id: 'another operation' }, { timestamp: daysAgo(41) });
-    const [tooOld, ...rest] = await parked();
-    expect([tooOld, rest]).toMatchObject([{ reason: 'too-old', state: 'parked', key: ['forgotten'] }, []]);
+    const found = await parked();
+    expect(found).toMatchObject([{ reason: 'too-old', state: 'parked', key: ['forgotten'] }]);
     expect(await ledger()).toEqual(['forgotten', 'remembered', 'late but new', 'another operation']);
     expect(await count('onceward_records')).toBe(3);
 
-    await once.admin.parked.retry(tooOld.id);
+    await once.admin.parked.retry(at(found, 0).id);
     await eventually(async () => expect(await parked()).toEqual([]));
     expect((await ledger()).at(-1)).toBe('forgotten');
   });
@@ -121,7 +123,7 @@ export function retentionSuite(harness) {
     const { define, once, age, prune, parked, ledger } = await start();
     let field = 'misspelt';
     const box = mailbox();
-    await once.consume(box, define({ key: (m) => m[field] }));
+    await once.consume(box, define<Record<string, string>>({ key: (m) => m[field] }));
     await box.send({ id: 'a' });
     await age(1);
     field = 'id';
@@ -129,7 +131,7 @@ export function retentionSuite(harness) {
     await age(31);
     await prune();
     const again = events('parked');
-    await once.admin.parked.retry((await parked())[0].id);
+    await once.admin.parked.retry(at(await parked(), 0).id);
     expect(await again.reach(1)).toMatchObject([{ reason: 'too-old' }]);
     expect(await ledger()).toEqual(['a']);
   });
@@ -138,14 +140,15 @@ export function retentionSuite(harness) {
     const { define, once, age, prune, parked, ledger, book } = await start();
     let isBroken = true;
     const box = mailbox();
-    const handle = (m, { tx }) => (isBroken && m.id === 'a' ? Promise.reject(new Error('bug')) : book(tx, m.id));
+    const handle = (m: Entry, { tx }: Lent) =>
+      isBroken && m.id === 'a' ? Promise.reject(new Error('bug')) : book(tx, m.id);
     await once.consume(box, define({ handle }), { retry: { attempts: 1 } });
     await box.send({ id: 'a' }, { timestamp: daysAgo(50) });
     await box.send({ id: 'b' });
     await age(31);
     expect(await prune()).toBe(1);
     isBroken = false;
-    await once.admin.parked.retry((await parked())[0].id);
+    await once.admin.parked.retry(at(await parked(), 0).id);
     await eventually(async () => expect(await ledger()).toEqual(['b', 'a']));
   });
 }

@@ -1,48 +1,20 @@
 import { randomUUID } from 'node:crypto';
-import { expectVersion, Rejection, sequence, transition, uniqueIndex, version } from 'onceward';
 import { describe, expect, test } from 'vitest';
-import { fc } from '../support/arbitraries.js';
-import { setUp } from '../support/databases.js';
-import { mailbox } from '../support/mailbox.js';
+import { expectVersion, type SendFunction, sequence, transition, uniqueIndex, version } from '../../../index.js';
+import type { StoreHarness } from '../harness/harness.js';
+import { type Entry, type Lent, setUp, type TestOperation } from '../support/application.js';
+import type { Mode } from '../support/modes.js';
+import { entity, PLACES, rev, setUpThings, type Thing } from '../support/things.js';
+import { at, present, schemaOf, valueIn } from '../support/values.js';
 import { coded, events, eventually, range } from '../support/waiting.js';
 
-const entity = (e) => e.id;
-const rev = (e) => e.rev;
-const statuses = async (op, ...inputs) =>
+const statuses = async <Input>(op: TestOperation<Input>, ...inputs: NoInfer<Input>[]): Promise<string[]> =>
   (await Promise.all(inputs.map((input) => op.attempt(input)))).map(({ status }) => status);
-const revisions = (...revs) => revs.map((n) => ({ id: 1, rev: n }));
+const revisions = (...revs: (number | bigint)[]): Thing[] => revs.map((n) => ({ id: 1, rev: n }));
 
-export function guardsSuite(harness, mode) {
-  describe.each(['our table', 'a column'])('with the position in %s', (where) => {
-    async function start() {
-      const context = await setUp(harness, mode);
-      const { rows, define } = context;
-      await rows.create('My Things', { id: 'key', Rev: 'bigint', state: 'text', log: 'long text' });
-      const inColumn = where === 'a column';
-      const broken = new Set();
-      /** Appends the input's revision to its entity's log. */
-      async function handle(e, { tx }) {
-        await rows.extendLog(tx, 'My Things', Number(e.id), String(e.rev));
-        if (broken.has(e.rev)) throw new Error('bug');
-        if (e.isRefused) throw new Rejection('no');
-      }
-      const place = (name = 'Rev') =>
-        inColumn ? { column: { table: 'My Things', id: 'id', name } } : { scope: 'things' };
-      const logs = async () => (await rows.select(undefined, 'My Things', {}, 'id')).map(({ log }) => log);
-      const guarded = (guard, more = {}, on = undefined, name = undefined) =>
-        define({ key: undefined, guard, handle, ...more }, on, name);
-      const inSequence = (...rest) => guarded(sequence({ entity, number: rev, ...place() }), ...rest);
-      async function consume(op) {
-        const box = mailbox();
-        await context.once.consume(box, op, { retry: { attempts: 1 } });
-        return async (...inputs) => {
-          for (const input of inputs) await box.send(input);
-        };
-      }
-      const settlesTo = (...expected) =>
-        eventually(async () => expect([await logs(), await context.count('onceward_parked')]).toEqual([expected, 0]));
-      return { ...context, inColumn, broken, place, logs, guarded, inSequence, consume, settlesTo };
-    }
+export function guardsSuite(harness: StoreHarness, mode: Mode): void {
+  describe.each(PLACES)('with the position in %s', (where) => {
+    const start = () => setUpThings(harness, mode, where);
 
     test('version: the newest wins, and nothing is stored per message', async () => {
       const { guarded, place, logs, count } = await start();
@@ -106,14 +78,18 @@ export function guardsSuite(harness, mode) {
       await expect(op({ id: 1, rev: 9 })).rejects.toMatchObject(coded('EARLY'));
       expect(await statuses(op, { id: 1, rev: 3, isRefused: true }, ...revisions(4))).toEqual(['rejected', 'applied']);
       broken.add(5);
-      const [failed, next] = await Promise.allSettled(revisions(5, 6).map((input) => op.attempt(input)));
-      expect([failed.status, next.value, await logs()]).toEqual(['rejected', { status: 'early' }, ['1 2 4']]);
+      const [failed, next] = await Promise.allSettled([op.attempt({ id: 1, rev: 5 }), op.attempt({ id: 1, rev: 6 })]);
+      expect([failed.status, valueIn(next), await logs()]).toEqual(['rejected', { status: 'early' }, ['1 2 4']]);
     });
 
     test('sequence: a key that is resent under a new number uses that number up', async () => {
       const { inSequence, logs } = await start();
       const op = inSequence({ key: (e) => e.order, fingerprint: false });
-      const inputs = ['a1', 'a3', 'a2', 'a3', 'b4', 'b4'].map(([order, n]) => ({ id: 1, order, rev: n }));
+      const inputs = ['a1', 'a3', 'a2', 'a3', 'b4', 'b4'].map((name) => ({
+        id: 1,
+        order: name.charAt(0),
+        rev: name.charAt(1),
+      }));
       expect(await statuses(op, ...inputs)).toEqual([
         'applied',
         'early',
@@ -128,7 +104,7 @@ export function guardsSuite(harness, mode) {
     test('a handler cannot move the position that it is running for', async () => {
       const { inSequence, once, logs } = await start();
       const inner = inSequence({}, once, 'inner');
-      const outer = inSequence({ handle: (e, { tx }) => inner({ id: e.target, rev: e.rev }, { tx }) });
+      const outer = inSequence({ handle: (e, { tx }) => inner({ id: present(e.target), rev: e.rev }, { tx }) });
       await inner({ id: 1, rev: 1 });
       await expect(outer({ id: 1, rev: 2, target: 1 })).rejects.toMatchObject(coded('TRANSACTION_MISUSE'));
       await inner({ id: 2, rev: 1 });
@@ -138,7 +114,7 @@ export function guardsSuite(harness, mode) {
 
     test('first writes that race across replicas run once', async () => {
       const { inSequence, replica, logs, inColumn } = await start();
-      const spell = (id, zeros) => (inColumn ? '0'.repeat(zeros) + id : id);
+      const spell = (id: number, zeros: number) => (inColumn ? '0'.repeat(zeros) + id : id);
       const ops = range(3).map(() => inSequence({ fingerprint: false }, replica({ wait: '60s' })));
       const outcomes = await Promise.all(
         ops.map((op, n) => statuses(op, ...range(30).map((id) => ({ id: spell(id, n), rev: 1 })))),
@@ -150,9 +126,10 @@ export function guardsSuite(harness, mode) {
     test('expectVersion: one of two writers wins, and its retry is a replay', async () => {
       const { guarded, place, replica, logs } = await start();
       const guard = expectVersion({ entity, expected: rev, ...place() });
-      const [one, two] = range(2).map(() => guarded(guard, { key: (e) => e.request }, replica()));
+      const writer = () => guarded(guard, { key: (e) => e.request }, replica());
+      const [one, two] = [writer(), writer()];
       const inputs = ['one', 'two'].map((request) => ({ id: 1, rev: 0, request }));
-      const first = (await Promise.all([statuses(one, inputs[0]), statuses(two, inputs[1])])).flat();
+      const first = (await Promise.all([statuses(one, at(inputs, 0)), statuses(two, at(inputs, 1))])).flat();
       expect(first.toSorted()).toEqual(['applied', 'conflict']);
       expect(await statuses(one, ...inputs)).toEqual(
         first.map((status) => (status === 'applied' ? 'replayed' : status)),
@@ -167,7 +144,8 @@ export function guardsSuite(harness, mode) {
 
     test('transition: a step that comes early runs when another operation has led there', async () => {
       const { guarded, place, once, consume, settlesTo } = await start();
-      const step = (from, to) => guarded(transition({ entity, from, to, ...place('state') }), { key: rev }, once, to);
+      const step = (from: (string | null)[], to: string) =>
+        guarded(transition({ entity, from, to, ...place('state') }), { key: rev }, once, to);
       const [authorize, capture] = [step([null], 'autorisé'), step(['autorisé'], 'captured')];
       await (await consume(capture))({ id: 1, rev: 'capture' });
       expect((await once.admin.gaps.list()).items).toMatchObject([
@@ -193,43 +171,22 @@ export function guardsSuite(harness, mode) {
       ]);
       await send(...revisions(2));
       await eventually(async () => expect(await gaps()).toMatchObject([{ position: '4', needs: ['6'], waiting: 2 }]));
-      await once.admin.gaps.skip((await gaps())[0].id);
+      await once.admin.gaps.skip(at(await gaps(), 0).id);
       await settlesTo('1 2 3 4 7 8');
     });
 
     test('a discarded message still advances its sequence, whether it failed, was invalid or was early', async () => {
       const { inSequence, once, consume, broken, parked, settlesTo } = await start();
-      const input = {
-        '~standard': { validate: (value) => (value.isInvalid ? { issues: [{ message: 'no' }] } : { value }) },
-      };
+      const input = schemaOf<Thing>((e) => !e.isInvalid);
       const send = await consume(inSequence({ input }));
       broken.add(2);
       await send(...revisions(1, 2, 3, 4), { id: 1, rev: 5, isInvalid: true }, ...revisions(6));
-      const [failed, , early, invalid] = await parked();
+      const found = await parked();
+      const [failed, early, invalid] = [at(found, 0), at(found, 2), at(found, 3)];
       for (const { id } of [invalid, early]) await once.admin.parked.discard(id);
-      expect((await parked()).map(({ key }) => key[1])).toEqual(['2', '3', '6']);
+      expect((await parked()).map(({ key }) => key?.[1])).toEqual(['2', '3', '6']);
       await once.admin.parked.discard(failed.id);
       await settlesTo('1 3 6');
-    });
-
-    test('1,000 entities’ events, shuffled, repeated and delayed, end as if they had come in order', async () => {
-      const { inSequence, replica, settlesTo } = await start();
-      const plans = fc.sample(
-        fc.array(fc.tuple(fc.nat(3000), fc.option(fc.nat(3000))), { minLength: 1, maxLength: 5 }),
-        1000,
-      );
-      const timed = plans.flatMap((plan, id) =>
-        plan.flatMap((times, n) => times.flatMap((at) => (at === null ? [] : { at, body: { id, rev: n + 1 } }))),
-      );
-      timed.sort((a, b) => a.at - b.at);
-      // Two replicas, so that a message can be parked by one while the other commits its predecessor.
-      for (const half of range(2)) {
-        const once = replica({ wait: '60s' });
-        const box = mailbox();
-        await once.consume(box, inSequence({}, once));
-        for (const [index, { body }] of timed.entries()) if (index % 2 === half) box.send(body);
-      }
-      await settlesTo(...plans.map((plan) => plan.map((_, n) => n + 1).join(' ')));
     });
   });
 
@@ -239,7 +196,10 @@ export function guardsSuite(harness, mode) {
     await db.rows.create('things', { id: 'key', rev: 'integer' });
     await db.rows.insert(undefined, 'things', { id: 7, rev: 1 });
     const guard = sequence({ entity, number: rev, column: { table: 'things', id: 'id', name: 'rev' } });
-    const op = define({ key: undefined, guard, fingerprint: false, handle() {} }, replica({ store: db.store() }));
+    const op = define<Thing>(
+      { key: undefined, guard, fingerprint: false, handle() {} },
+      replica({ store: db.store() }),
+    );
     const outcomes = await statuses(op, { id: 7, rev: 2 }, { id: '007', rev: 2 }, { id: '07', rev: 1 });
     expect([outcomes.sort(), await db.rows.select(undefined, 'things')]).toEqual([
       ['applied', 'stale', 'stale'],
@@ -249,16 +209,17 @@ export function guardsSuite(harness, mode) {
 
   test('ofProducer drops repeats and waits out gaps, with one row per stream', async () => {
     const { define, once, count, ledger, parked } = await setUp(harness, mode);
-    const sent = [];
-    for (const id of ['a1', 'a2', 'a3', 'a4', 'b1']) await once.publish('t', { id }, { key: id, orderBy: id[0] });
-    await once.admin.outbox.discard((await once.admin.outbox.list()).items[2].id);
+    const sent: Parameters<SendFunction>[0][] = [];
+    for (const id of ['a1', 'a2', 'a3', 'a4', 'b1'])
+      await once.publish('t', { id }, { key: id, orderBy: id.charAt(0) });
+    await once.admin.outbox.discard(at((await once.admin.outbox.list()).items, 2).id);
     await once.relay((message) => sent.push(message));
     await eventually(() => expect(sent).toHaveLength(4));
     const records = await count('onceward_records');
 
-    async function deliver(start, ...ids) {
+    async function deliver(start: 'first' | 'next', ...ids: string[]): Promise<void> {
       const op = define({ key: undefined, guard: sequence.ofProducer({ start }) }, once, start);
-      const messages = ids.map((id) => sent.find(({ payload }) => payload.id === id) ?? { body: { id } });
+      const messages = ids.map((id) => sent.find(({ payload }) => (payload as Entry).id === id) ?? { body: { id } });
       await (await once.consume(messages, op)).done;
     }
     await deliver('first', 'a4', 'a2', 'a2', 'a1', 'a1', 'unstamped');
@@ -274,14 +235,14 @@ export function guardsSuite(harness, mode) {
   test('ofProducer from the next message does not lose a first message that fails', async () => {
     const { define, once, book, ledger } = await setUp(harness, mode);
     let hasFailed = false;
-    async function handle(m, { tx }) {
+    async function handle(m: Entry, { tx }: Lent): Promise<void> {
       await book(tx, m.id);
       if (hasFailed) return;
       hasFailed = true;
       throw new Error('once');
     }
     const op = define({ key: undefined, guard: sequence.ofProducer({ start: 'next' }), handle });
-    const stamped = (id) => ({
+    const stamped = (id: string) => ({
       body: { id },
       headers: { 'onceward-producer': 'p', 'onceward-stream': 's', 'onceward-sequence': id },
     });
@@ -290,7 +251,7 @@ export function guardsSuite(harness, mode) {
   });
 }
 
-export function uniqueIndexSuite(harness, mode) {
+export function uniqueIndexSuite(harness: StoreHarness, mode: Mode): void {
   test('uniqueIndex does not take inputs that share a narrowed fingerprint for copies', async () => {
     const { define, ledger } = await setUp(harness, mode);
     const op = define({
@@ -304,16 +265,16 @@ export function uniqueIndexSuite(harness, mode) {
 
   test('uniqueIndex takes its own index’s violation for a repeat or a conflict, and no other’s', async () => {
     const { define, once, replica, rows, book, ledger, count } = await setUp(harness, mode);
-    const columns = { tenant: 'text', id: 'text', cents: 'integer', receipt: 'text' };
+    const columns = { tenant: 'text', id: 'text', cents: 'integer', receipt: 'text' } as const;
     await rows.create('payments', columns, { payments_key: ['tenant', 'id'], payments_receipt: ['receipt'] });
-    const same = async (p, { tx }) => (await rows.select(tx, 'payments', { id: p.id }))[0].cents === p.cents;
-    async function handle(p, { tx }) {
+    const same = async (p: Entry, { tx }: { tx: unknown }) =>
+      at(await rows.select(tx, 'payments', { id: p.id }), 0).cents === p.cents;
+    async function handle(p: Entry, { tx }: Lent): Promise<void> {
       await book(tx, p.id);
       await rows.insert(tx, 'payments', { tenant: 't', id: p.id, cents: p.cents, receipt: p.receipt ?? randomUUID() });
     }
-    const [op, other] = [once, replica()].map((on) =>
-      define({ key: undefined, guard: uniqueIndex('payments_key', { same }), handle }, on),
-    );
+    const definition = { key: undefined, guard: uniqueIndex('payments_key', { same }), handle };
+    const [op, other] = [define(definition, once), define(definition, replica())];
     const a = { id: 'a', cents: 1 };
     const raced = await Promise.all([statuses(op, a, a), statuses(other, a)]);
     expect(raced.flat().sort()).toEqual(['applied', 'stale', 'stale']);

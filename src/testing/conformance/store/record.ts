@@ -1,19 +1,22 @@
-import { Rejection } from 'onceward';
 import { expect, test } from 'vitest';
+import { Rejection } from '../../../index.js';
+import type { StoreHarness } from '../harness/harness.js';
+import type { Entry, Lent } from '../support/application.js';
 import { testIf } from '../support/capabilities.js';
-import { inTurn, setUpCharges, timesOut } from '../support/runs.js';
+import { inTurn, setUpCharges, timesOut } from '../support/charges.js';
+import { at } from '../support/values.js';
 import { coded, events, eventually, range, signal } from '../support/waiting.js';
 
-export function recordSuite(harness) {
+export function recordSuite(harness: StoreHarness): void {
   test('its writes and messages commit with the completion, once', async () => {
     const { charge, once, replica, book, ledger, calls } = await setUpCharges(harness, { wait: '60s' });
-    async function record(receipt, order, { tx, emit }) {
+    async function record(receipt: unknown, order: Entry, { tx, emit }: Lent): Promise<unknown> {
       await book(tx, `${receipt} for ${order.cents}`);
       emit('paid', order);
       return new AbortController();
     }
     const ops = [charge({ record }), charge({ record }, replica())];
-    const values = await Promise.all(range(120).map((n) => ops[n % 2]({ id: n % 15, cents: 5 })));
+    const values = await Promise.all(range(120).map((n) => at(ops, n % 2)({ id: n % 15, cents: 5 })));
     expect(values).toEqual(range(120).map((n) => `receipt ${n % 15}`));
     expect((await ledger()).sort()).toEqual(
       range(15)
@@ -29,7 +32,7 @@ export function recordSuite(harness) {
       const { charge, book, ledger, calls, runs, unknown, noRuns } = await setUpCharges(harness);
       const stalls = events('stalled');
       let isBroken = true;
-      async function record(receipt, _, { tx }) {
+      async function record(receipt: unknown, _: Entry, { tx }: Lent): Promise<void> {
         await book(tx, receipt);
         if (isBroken) throw error;
       }
@@ -49,7 +52,8 @@ export function recordSuite(harness) {
 
   test('an operator’s `done` is recorded without another call from anybody', async () => {
     const { charge, replica, book, ledger, noRuns } = await setUpCharges(harness);
-    const record = (receipt, order, { tx }) => book(tx, `${receipt} at ${order.at.getTime()}`);
+    const record = (receipt: unknown, order: { id: string; at: Date }, { tx }: Lent) =>
+      book(tx, `${receipt} at ${order.at.getTime()}`);
     await charge({ record, call: timesOut }).attempt({ id: 'a', at: new Date(7) });
     await replica().admin.unknown.resolve('charge', 'a', { done: true, value: 'by phone' });
     await noRuns();
@@ -59,7 +63,9 @@ export function recordSuite(harness) {
   test('one that a deploy adds gets the input of a key that was in doubt before', async () => {
     const { charge, replica, book, ledger, noRuns } = await setUpCharges(harness);
     await charge({ call: timesOut }, replica()).attempt({ id: 'a' });
-    const record = inTurn(timesOut, (_, order, { tx }) => book(tx, order.id));
+    const record = inTurn<[unknown, Entry, Lent]>(timesOut, (_: unknown, order: Entry, { tx }: Lent) =>
+      book(tx, order.id),
+    );
     await expect(charge({ whenUnknown: 'retry', lease: '1s', record })({ id: 'a' })).rejects.toMatchObject(
       coded('UNFINISHED'),
     );
@@ -83,8 +89,8 @@ export function recordSuite(harness) {
     async () => {
       const { charge, replica, book, ledger, runs } = await setUpCharges(harness, { wait: '50ms' });
       const finish = signal();
-      const recorded = [];
-      async function record(receipt, { id }, { tx }) {
+      const recorded: unknown[] = [];
+      async function record(receipt: unknown, { id }: Entry, { tx }: Lent): Promise<void> {
         recorded.push(id);
         await book(tx, receipt);
         if (id === 'slow') await finish;

@@ -1,16 +1,19 @@
-import { Rejection } from 'onceward';
 import { expect, test } from 'vitest';
+import { Rejection } from '../../../index.js';
+import type { StoreHarness } from '../harness/harness.js';
+import { type Definition, type Entry, type Options, setUp } from '../support/application.js';
 import { testIf } from '../support/capabilities.js';
-import { setUp } from '../support/databases.js';
+import type { Mode } from '../support/modes.js';
+import { at, valueIn } from '../support/values.js';
 import { range, signal } from '../support/waiting.js';
 
-export function groupsSuite(harness, mode) {
-  const start = (options) => setUp(harness, mode, options);
+export function groupsSuite(harness: StoreHarness, mode: Mode): void {
+  const start = (options?: Options) => setUp(harness, mode, options);
 
   test('waiting calls share a transaction, and nobody is answered before its commit', async () => {
     const { define, book, ledger } = await start();
     const [lastIsRunning, finish] = [signal(), signal()];
-    const op = define({
+    const op = define<Entry<number>>({
       async handle(m, { tx }) {
         await book(tx, m.id);
         if (m.id < 3) return;
@@ -29,7 +32,7 @@ export function groupsSuite(harness, mode) {
 
   test('failures of every kind cost their neighbours only time', async () => {
     const { define, book, sql, outside, rows, ledger } = await start();
-    const troubles = {
+    const troubles: Record<number, (tx: unknown) => unknown> = {
       5: () => Promise.reject(new Error('throws')),
       6: () => Promise.reject(new Rejection('rejects')),
       33: () => new (class Unstorable {})(),
@@ -41,12 +44,13 @@ export function groupsSuite(harness, mode) {
       await outside('create table children (parent integer references parents deferrable initially deferred)');
       troubles[20] = (tx) => sql(tx, 'insert into children values (1)');
     }
-    const op = define({
+    const op = define<{ id: number; tries: string[] }>({
       orderBy: (m) => m.id % 4,
       async handle(m, { tx }) {
         m.tries.push('an edit that no later try may see');
         await book(tx, m.id);
-        return troubles[m.id] ? troubles[m.id](tx) : [m.id, m.tries.length];
+        const trouble = troubles[m.id];
+        return trouble ? trouble(tx) : [m.id, m.tries.length];
       },
     });
     const ids = range(60).flatMap((id) => (id % 3 === 0 ? [id, id] : id));
@@ -54,9 +58,9 @@ export function groupsSuite(harness, mode) {
 
     for (const [index, id] of ids.entries()) {
       const isCopy = ids[index - 1] === id;
-      if (id === 6) expect(results[index].value).toMatchObject({ status: 'rejected', replayed: isCopy });
-      else if (troubles[id]) expect(results[index].status).toBe('rejected');
-      else expect(results[index].value).toEqual({ status: isCopy ? 'replayed' : 'applied', value: [id, 1] });
+      if (id === 6) expect(valueIn(at(results, index))).toMatchObject({ status: 'rejected', replayed: isCopy });
+      else if (troubles[id]) expect(at(results, index).status).toBe('rejected');
+      else expect(valueIn(at(results, index))).toEqual({ status: isCopy ? 'replayed' : 'applied', value: [id, 1] });
     }
     const booked = (await ledger()).map(Number);
     for (const lane of range(4)) {
@@ -85,7 +89,7 @@ export function groupsSuite(harness, mode) {
     const { define, replica, once, rows, count, book } = await start();
     await rows.create('accounts', { id: 'key', cents: 'integer' });
     for (const id of range(100)) await rows.insert(undefined, 'accounts', { id, cents: 0 });
-    const definition = {
+    const definition: Definition<Entry<number>> = {
       async handle({ id }, { tx }) {
         const accounts = [(id * 37) % 100, (id * 11 + 1) % 100].sort((a, b) => a - b);
         for (const account of accounts) await rows.add(tx, 'accounts', { id: account }, { cents: 1 });
@@ -93,7 +97,7 @@ export function groupsSuite(harness, mode) {
       },
     };
     const ops = [define(definition, once), define(definition, replica())];
-    await Promise.all(range(300).map((id) => ops[id % 2]({ id })));
+    await Promise.all(range(300).map((id) => at(ops, id % 2)({ id })));
     const total = (await rows.select(undefined, 'accounts')).reduce((sum, { cents }) => sum + Number(cents), 0);
     expect([total, await count('ledger')]).toEqual([600, 300]);
   });
@@ -111,15 +115,15 @@ export function groupsSuite(harness, mode) {
 
   testIf(mode === 'batch')('handleBatch gets the fresh inputs only, and must answer for each or none', async () => {
     const { once } = await start();
-    const batches = [];
-    const op = once.atomic('batch', { key: (id) => id, handleBatch: (ids) => void batches.push(ids) });
+    const batches: string[][] = [];
+    const op = once.atomic('batch', { key: (id: string) => id, handleBatch: (ids) => void batches.push(ids) });
     await op('old');
     await Promise.all(['a', 'old', 'b', 'a'].map((id) => op(id)));
     await op('old');
     expect(batches).toEqual([['old'], ['a', 'b']]);
 
-    const short = once.atomic('short', { key: (id) => id, handleBatch: (ids) => ids.slice(1) });
+    const short = once.atomic('short', { key: (id: string) => id, handleBatch: (ids) => ids.slice(1) });
     const results = await Promise.allSettled([short('a'), short('b')]);
-    expect(results.map(({ reason }) => reason.code)).toEqual(['UNSTORABLE_VALUE', 'UNSTORABLE_VALUE']);
+    expect(results).toMatchObject([{ reason: { code: 'UNSTORABLE_VALUE' } }, { reason: { code: 'UNSTORABLE_VALUE' } }]);
   });
 }

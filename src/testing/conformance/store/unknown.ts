@@ -1,10 +1,15 @@
-import { NoEffect, Rejection } from 'onceward';
 import { expect, test } from 'vitest';
+import type { MaybePromise } from '../../../core/in-order.js';
+import { type CallContext, type ConsumeOptions, NoEffect, Rejection } from '../../../index.js';
+import type { Answer } from '../../../operations/runs/plan.js';
+import type { StoreHarness } from '../harness/harness.js';
+import type { Application, Entry } from '../support/application.js';
+import { type ChargeDefinition, type Charges, inTurn, setUpCharges, timesOut } from '../support/charges.js';
 import { mailbox } from '../support/mailbox.js';
-import { inTurn, setUpCharges, timesOut } from '../support/runs.js';
+import { at } from '../support/values.js';
 import { coded, events, eventually, range, signal } from '../support/waiting.js';
 
-export function unknownSuite(harness) {
+export function unknownSuite(harness: StoreHarness): void {
   test('hold: after a throw nothing is called until an operator has resolved it', async () => {
     const { charge, replica, calls, unknown } = await setUpCharges(harness);
     const op = charge({ call: inTurn(timesOut, timesOut, () => 'again') });
@@ -21,8 +26,8 @@ export function unknownSuite(harness) {
     }
     expect((await unknown()).find(({ key }) => key[0] === 'done')).toMatchObject({
       operation: 'charge',
-      idempotencyKey: calls[0].idempotencyKey,
-      since: expect.toSatisfy((since) => Math.abs(since - Date.now()) < 600_000),
+      idempotencyKey: at(calls, 0).idempotencyKey,
+      since: expect.toSatisfy((since: Date) => Math.abs(Number(since) - Date.now()) < 600_000),
       error: { message: 'socket hang up' },
     });
     expect(calls).toHaveLength(2);
@@ -36,7 +41,7 @@ export function unknownSuite(harness) {
       3,
     ]);
     await expect(admin.unknown.resolve('charge', 'done', { done: false })).rejects.toMatchObject(coded('NOT_FOUND'));
-    await expect(admin.unknown.resolve('charge', 'done', {})).rejects.toMatchObject(coded('INVALID_OPTION'));
+    await expect(admin.unknown.resolve('charge', 'done', {} as never)).rejects.toMatchObject(coded('INVALID_OPTION'));
   });
 
   test('a call that is running is not unknown, and cannot be resolved', async () => {
@@ -53,10 +58,12 @@ export function unknownSuite(harness) {
   test('the list is paged, and has one application’s outcomes only', async () => {
     const { charge, once, replica } = await setUpCharges(harness);
     const ops = [charge({ call: timesOut }), charge({ call: timesOut }, replica({ name: 'warehouse' }))];
-    await Promise.all(range(500).map((id) => ops[id % 2].attempt({ id })));
-    const seen = [];
-    for (let page = { next: undefined }, pages = 0; pages === 0 || page.next; pages++) {
-      page = await once.admin.unknown.list({ limit: 90, after: page.next });
+    await Promise.all(range(500).map((id) => at(ops, id % 2).attempt({ id })));
+    const seen: number[] = [];
+    let after: string | undefined;
+    for (let pages = 0; pages === 0 || after; pages++) {
+      const page = await once.admin.unknown.list({ limit: 90, after });
+      after = page.next;
       expect(page.items).toHaveLength(pages < 2 ? 90 : 70);
       seen.push(...page.items.map(({ key }) => Number(key[0])));
     }
@@ -80,7 +87,7 @@ export function unknownSuite(harness) {
     ]);
     expect(await op.attempt({ id: 'a' })).toEqual({ status: 'applied', value: 'paid' });
     expect(new Set(calls.map(({ idempotencyKey }) => idempotencyKey)).size).toBe(1);
-    expect(calls[0].fence < calls[1].fence && calls[1].fence < calls[2].fence).toBe(true);
+    expect(at(calls, 0).fence < at(calls, 1).fence && at(calls, 1).fence < at(calls, 2).fence).toBe(true);
   });
 
   test('retry: retryWithin counts from the first call, and then it holds', async () => {
@@ -90,22 +97,22 @@ export function unknownSuite(harness) {
       expect(await op.attempt({ id: 'a' })).toMatchObject({ status: 'unknown', held: true }),
     );
     const made = calls.length;
-    expect([(await op.attempt({ id: 'a' })).held, calls.length, made > 1]).toEqual([true, made, true]);
+    expect([await op.attempt({ id: 'a' }), calls.length, made > 1]).toMatchObject([{ held: true }, made, true]);
   });
 
   test('a function is asked only after `settle`, and its answer decides', async () => {
     const { charge, replica, calls, unknown } = await setUpCharges(harness);
-    const answers = {
+    const answers: Record<string, unknown> = {
       yes: { done: true, value: 'found' },
       no: { done: false },
       forgotten: undefined,
       vague: { done: 0 },
     };
-    const asked = [];
-    function whenUnknown({ id }, { idempotencyKey }) {
+    const asked: string[] = [];
+    function whenUnknown({ id }: Entry<string>, { idempotencyKey }: CallContext): MaybePromise<Answer<unknown>> {
       asked.push(idempotencyKey);
       if (id === 'declined') throw new Rejection('declined');
-      return id === 'down' ? Promise.reject(new NoEffect()) : answers[id];
+      return id === 'down' ? Promise.reject(new NoEffect()) : (answers[id] as Answer<unknown>);
     }
     const ids = [...Object.keys(answers), 'declined', 'down'];
     const patient = charge({ whenUnknown, settle: '1h', call: timesOut });
@@ -138,15 +145,19 @@ export function unknownSuite(harness) {
     expect([(await op.attempt({ id: 'a' })).status, calls.length]).toEqual(['unknown', 1]);
   });
 
-  async function startConsumer(definition, options) {
+  type Order = Entry<string>;
+  type Given = ChargeDefinition<Order> & { call(order: Order, context: CallContext): unknown; on?: Application };
+
+  async function startConsumer(definition: (context: Charges) => Given, options?: ConsumeOptions) {
     const context = await setUpCharges(harness);
     const box = mailbox();
-    const paid = [];
+    const paid: unknown[] = [];
     const { call, on = context.once, ...rest } = definition(context);
-    const counting = async (order, callContext) => void paid.push((await call(order, callContext)) ?? order.id);
-    await on.consume(box, context.charge({ orderBy: (m) => m.id[0], call: counting, ...rest }, on), options);
+    const counting = async (order: Order, callContext: CallContext) =>
+      void paid.push((await call(order, callContext)) ?? order.id);
+    await on.consume(box, context.charge<Order>({ orderBy: (m) => m.id[0], call: counting, ...rest }, on), options);
     const drained = () => eventually(async () => expect(await context.parked()).toEqual([]));
-    return { ...context, paid, drained, send: (id) => box.send({ id }) };
+    return { ...context, paid, drained, send: (id: string) => box.send({ id }) };
   }
 
   test.each([true, false])('a consumer parks it, and holds its lane until it is resolved as done: %s', async (done) => {
@@ -161,7 +172,7 @@ export function unknownSuite(harness) {
     expect(paid).toEqual(done ? ['b1', 'a2'] : ['b1', 'a1', 'a2']);
   });
 
-  test.each([
+  test.each<[string, ChargeDefinition<Order>]>([
     ['retry', { whenUnknown: 'retry' }],
     ['a function', { whenUnknown: () => ({ done: false }), settle: '100ms' }],
   ])('a consumer settles it by itself with %s, in order', async (_, policy) => {
@@ -191,7 +202,7 @@ export function unknownSuite(harness) {
       const { queue } = slow.parking;
       const { write } = queue;
       queue.write = async (name, changes) => {
-        if (changes[0].kind === 'add') await once.admin.unknown.resolve('charge', 'a1', { done: true });
+        if (at(changes, 0).kind === 'add') await once.admin.unknown.resolve('charge', 'a1', { done: true });
         return write(name, changes);
       };
       return { call: timesOut, on: replica({ store: slow }) };

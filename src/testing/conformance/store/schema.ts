@@ -1,13 +1,15 @@
-import { createOnce } from 'onceward';
 import { expect, onTestFinished, test } from 'vitest';
+import { createOnce } from '../../../index.js';
+import type { StoreHarness, StoreOptions, TestDatabase } from '../harness/harness.js';
 import { testIf } from '../support/capabilities.js';
+import { at } from '../support/values.js';
 import { coded, range } from '../support/waiting.js';
 
-export function schemaSuite(harness) {
-  function application(db, options) {
+export function schemaSuite(harness: StoreHarness): void {
+  function application(db: TestDatabase, options?: StoreOptions) {
     const once = createOnce({ name: 'shop', store: db.store(options), logger: false });
     onTestFinished(() => once.close());
-    return { once, op: once.atomic('op', { key: (id) => id, handle: () => {} }) };
+    return { once, op: once.atomic('op', { key: (id: string) => id, handle: () => {} }) };
   }
 
   test('missing tables give an error that says what to run, until they are there', async () => {
@@ -48,7 +50,7 @@ export function schemaSuite(harness) {
     await db.script(once.migrationSql());
     expect((await op.attempt('a')).status).toBe('applied');
     await once.migrate();
-    const [{ version }] = await db.outside('select max(version) as version from onceward_migrations');
+    const { version } = at(await db.outside('select max(version) as version from onceward_migrations'), 0);
     expect(once.migrationSql({ from: Number(version) })).toBe('');
     expect(() => once.migrationSql({ from: Number(version) + 1 })).toThrow('from must be a version');
   });

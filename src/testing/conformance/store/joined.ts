@@ -1,12 +1,14 @@
-import { Rejection } from 'onceward';
 import { expect, test } from 'vitest';
-import { z } from 'zod';
+import { Rejection } from '../../../index.js';
+import type { StoreHarness } from '../harness/harness.js';
+import { type Entry, type Lent, type Options, setUp } from '../support/application.js';
 import { testIf } from '../support/capabilities.js';
-import { setUp } from '../support/databases.js';
+import type { Mode } from '../support/modes.js';
+import { schemaOf, valueIn } from '../support/values.js';
 import { coded, range, signal } from '../support/waiting.js';
 
-export function joinedSuite(harness, mode) {
-  async function start(options) {
+export function joinedSuite(harness: StoreHarness, mode: Mode): void {
+  async function start(options?: Options) {
     const context = await setUp(harness, mode, options);
     const op = context.define({
       async handle(m, { tx }) {
@@ -21,7 +23,7 @@ export function joinedSuite(harness, mode) {
 
   test('the outcome is provisional until the caller commits', async () => {
     const { op, begin, ledger } = await start();
-    for (const how of ['rollback', 'commit']) {
+    for (const how of ['rollback', 'commit'] as const) {
       const { tx, end } = await begin();
       expect(await op.attempt({ id: 'a' }, { tx })).toEqual({ status: 'applied', value: 'a' });
       expect(await op.attempt({ id: 'a' }, { tx })).toEqual({ status: 'replayed', value: 'a' });
@@ -39,8 +41,8 @@ export function joinedSuite(harness, mode) {
       for (const [input, thrown] of [
         [{ throws: true }, 'boom'],
         [{ rejects: true }, 'no'],
-      ]) {
-        async function work(tx) {
+      ] as const) {
+        async function work(tx: unknown): Promise<void> {
           await book(tx, 'before');
           await expect(op({ id: 'a', ...input }, { tx })).rejects.toThrow(thrown);
         }
@@ -56,11 +58,11 @@ export function joinedSuite(harness, mode) {
     'a throw or a Rejection undoes that call alone, in a transaction of %s',
     async (whose) => {
       const { op, once, begin, book, ledger } = await start();
-      async function work(tx) {
+      async function work(tx: unknown): Promise<void> {
         await book(tx, 'before');
         const inputs = [{ id: 'a' }, { id: 'b', throws: true }, { id: 'c', rejects: true }, { id: 'd' }, { id: 'a' }];
         const results = await Promise.allSettled(inputs.map((input) => op.attempt(input, { tx })));
-        expect(results.map(({ value }) => value?.status)).toEqual([
+        expect(results.map((result) => valueIn(result)?.status)).toEqual([
           'applied',
           undefined,
           'rejected',
@@ -121,7 +123,7 @@ export function joinedSuite(harness, mode) {
       once,
       'slow',
     );
-    let forgotten: Promise<unknown>;
+    let forgotten: Promise<unknown> | undefined;
     const careless = once.transaction(async (tx) => {
       forgotten = slow({ id: 'a' }, { tx });
       await started;
@@ -136,18 +138,18 @@ export function joinedSuite(harness, mode) {
     expect([await ledger(), await count('onceward_records')]).toEqual([[], 0]);
   });
 
-  test.each(['rollback', 'commit'])(
+  test.each(['rollback', 'commit'] as const)(
     'a %s that comes while calls are still running splits none of them',
     async (how) => {
       const { define, once, begin, book, ledger } = await start();
       const [halfDone, carryOn] = [signal(), signal()];
-      async function handle(m, { tx }) {
+      async function handle(m: Entry, { tx }: Lent): Promise<void> {
         await book(tx, `debit ${m.id}`);
         halfDone.fire();
         await carryOn;
         await book(tx, `credit ${m.id}`);
       }
-      const transfer = define({ handle, input: z.any().refine(async () => true) }, once, 'transfer');
+      const transfer = define({ handle, input: schemaOf<Entry>(async () => true) }, once, 'transfer');
       const { tx, end } = await begin();
       const calls = Promise.allSettled(['a', 'b'].map((id) => transfer({ id }, { tx })));
       await halfDone;
