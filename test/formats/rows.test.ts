@@ -1,12 +1,14 @@
-import { createHash } from 'node:crypto';
-import { Rejection, version } from 'onceward';
+import { randomUUID } from 'node:crypto';
+import { createOnce, Rejection, sequence, version } from 'onceward';
+import { redisStore } from 'onceward/redis';
 import { expect, test } from 'vitest';
 import { setUp, sqliteHarness } from '../support/databases.js';
 import { mailbox } from '../support/mailbox.js';
+import { connectRedis } from '../support/redis.js';
+import { server } from '../support/servers.js';
+import { idOf, redisKeyOf, digest as sha, uuidOf } from './reference.js';
 
 // Users' databases hold these. The expected values are spelt out from docs/formats.md, and must never change.
-
-const sha = (text) => createHash('sha256').update(text).digest('hex').slice(0, 32);
 
 test('a record is stored as documented', async () => {
   const { define, outside } = await setUp(sqliteHarness);
@@ -74,8 +76,7 @@ test('a run and its idempotency keys are stored as documented', async () => {
   await once.saga('buy', { key: () => 7, keep: 5, steps }).attempt(1);
 
   const id = sha('4:shop3:buy1:7');
-  const uuid = (hex) => hex.replace(/(.{8})(.{4}).(.{3}).(.{3})/, '$1-$2-4$3-8$4-');
-  expect(keys).toEqual([sha('4:shop4:mail1:7'), sha(`32:${id}3:pay`), sha(`32:${id}8:undo pay`)].map(uuid));
+  expect(keys).toEqual([sha('4:shop4:mail1:7'), sha(`32:${id}3:pay`), sha(`32:${id}8:undo pay`)].map(uuidOf));
   const [run] = await outside('select * from onceward_runs');
   expect([run.id, JSON.parse(run.progress)]).toEqual([
     id,
@@ -88,4 +89,35 @@ test('a run and its idempotency keys are stored as documented', async () => {
       trouble: { failures: 1, action: 'undo pay', error: { name: 'string', message: 'text' } },
     },
   ]);
+});
+
+test('a message that waits for a column is stored as documented', async () => {
+  const { define, once, outside } = await setUp(sqliteHarness);
+  await outside('create table orders (number text primary key, revision integer)');
+  const column = { table: 'orders', id: 'number', name: 'revision' };
+  const box = mailbox();
+  await once.consume(box, define({ key: undefined, guard: sequence({ entity: () => 7, number: () => 3, column }) }));
+  await box.send('{}');
+  const [row] = await outside('select awaits, turn, gate, record_id from onceward_parked');
+  const id = sha('0:6:orders6:number8:revision1:7');
+  expect({ ...row, gate: JSON.parse(row.gate) }).toEqual({
+    awaits: id,
+    turn: 3,
+    gate: { id, entity: ['7'], column, rule: { kind: 'sequence', number: '3', previous: '2', origin: '0' } },
+    record_id: sha('4:shop4:book1:71:3'),
+  });
+});
+
+test('records in Redis have their documented names, under every tag', async () => {
+  const own = `${randomUUID()}:`;
+  const client = await connectRedis({ library: 'ioredis', url: server('redis').url }, { keyPrefix: own });
+  const once = createOnce({ name: 'shop', store: redisStore(client), logger: false, counts: false });
+  const op = once.external('book', { key: (n) => n, keep: '10m', call: (n) => n, whenUnknown: 'hold' });
+  const byDigit = new Map();
+  for (let n = 0; byDigit.size < 16; n++) byDigit.set(idOf('shop', 'book', n)[0], n);
+  await Promise.all(Array.from(byDigit.values(), (n) => op(n))).finally(() => once.close());
+  for (const n of byDigit.values()) {
+    const [, ...rest] = (await client.get(redisKeyOf(idOf('shop', 'book', n)))).split(' ');
+    expect(rest).toEqual([sha(`n${n};`), `v[${n}]`]);
+  }
 });
