@@ -76,6 +76,9 @@ export function sourceSuite(harness: BrokerHarness<SourceQueue>): void {
     finish.fire();
     await stopping;
     expect(await ledger()).toEqual([keepsOrder ? '0' : expect.any(String)]);
+    await eventually(async () => {
+      expect(await queue.backlog(), 'The source has lost messages that it had not finished').toBeGreaterThanOrEqual(49);
+    }, 10_000);
 
     const second = await once.consume(queue.source(queue.url), gated);
     await eventually(async () => expect(await ledger()).toEqual(range(50).map(String)));
