@@ -2,6 +2,7 @@ import { types } from 'node:util';
 import { OncewardError } from '../core/errors.js';
 import { encodeJson } from '../core/json.js';
 import type { Delivery, Envelope, Source } from '../core/source.js';
+import { escaped } from './shared/text.js';
 
 /** A message with more to it than its body. */
 export interface IterableMessage extends Partial<Omit<Envelope, 'tombstone'>> {
@@ -104,7 +105,5 @@ function toBytes(body: unknown): Uint8Array {
   if (types.isUint8Array(body)) return Buffer.from(body);
   const text = typeof body === 'string' ? body : encodeJson("A message's body", body);
   // UTF-8 has no lone surrogates, and would make different ones equal. JSON's escapes keep them.
-  return Buffer.from(
-    text.isWellFormed() ? text : text.replace(/\p{Cs}/gu, (unit) => JSON.stringify(unit).slice(1, -1)),
-  );
+  return Buffer.from(text.isWellFormed() ? text : escaped(text, /\p{Cs}/gu));
 }

@@ -1,38 +1,24 @@
 import type { Knex } from 'knex';
 import type { Store } from '../core/store.js';
-import { hangUp, type Mysql2Client, storeOnMysql2 } from './drivers/mysql/mysql2.js';
-import { type PgOptions, storeOnPg } from './drivers/pg/store.js';
+import { hangUp, storeOnMysql2 } from './drivers/mysql/mysql2.js';
+import { endPg, type PgOptions, storeOnPg } from './drivers/pg/store.js';
 import type { ClientPool } from './drivers/pooled.js';
 import { storeOnBorrowedSqlite } from './drivers/sqlite/borrowed.js';
 import { presented, unsupported } from './orms/presented.js';
-import { misuse, notInTransaction, transactionEnded } from './transactional/faults.js';
+import { controlRefused, notInTransaction, transactionEnded } from './transactional/faults.js';
 
 export type KnexStoreOptions = PgOptions;
 
 /** A store in the database of a Knex instance. `tx` is Knex's own transaction. */
 export function knexStore(knex: Knex, options: KnexStoreOptions = {}): Store<Knex.Transaction> {
   const driverName = knex?.isTransaction ? undefined : knex?.client?.driverName;
-  if (driverName === 'pg')
-    return over(
-      knex,
-      storeOnPg(
-        poolOf(knex, (client) => void (client as unknown as { end(): unknown }).end()),
-        options,
-      ),
-    );
-  if (driverName === 'mysql2') return over(knex, storeOnMysql2(poolOf<Mysql2Client>(knex, hangUp), options));
-  if (driverName === 'better-sqlite3')
-    return over(
-      knex,
-      storeOnBorrowedSqlite(
-        poolOf(knex, () => {}),
-        options,
-      ),
-    );
+  if (driverName === 'pg') return over(knex, storeOnPg(poolOf(knex, endPg), options));
+  if (driverName === 'mysql2') return over(knex, storeOnMysql2(poolOf(knex, hangUp), options));
+  if (driverName === 'better-sqlite3') return over(knex, storeOnBorrowedSqlite(poolOf(knex), options));
   throw unsupported('Knex instance', "the client 'pg', 'mysql2' or 'better-sqlite3'");
 }
 
-function poolOf<Client extends object>({ client: owner }: Knex, close: (client: Client) => void): ClientPool<Client> {
+function poolOf<Client extends object>({ client: owner }: Knex, close?: (client: Client) => void): ClientPool<Client> {
   return {
     identity: owner,
     capacity: owner.pool.max,
@@ -43,7 +29,7 @@ function poolOf<Client extends object>({ client: owner }: Knex, close: (client: 
       const client: Client = await owner.acquireConnection();
       return take(client, (discard) => {
         // The pool would only get rid of it, and so of its locks, when it is next asked for one.
-        if (discard) close(Object.assign(client, { __knex__disposed: 'discarded by onceward' }));
+        if (discard) close?.(Object.assign(client, { __knex__disposed: 'discarded by onceward' }));
         if (owner.pool) owner.releaseConnection(client);
       });
     },
@@ -61,8 +47,7 @@ function over<Client>(knex: Knex, store: Store<Client>): Store<Knex.Transaction>
       });
       const value = await use(tx);
       // Knex keeps the guard's refusal to itself.
-      if (tx.isCompleted())
-        throw misuse('A handler cannot end its transaction. Return to commit, and throw to roll back.');
+      if (tx.isCompleted()) throw controlRefused();
       return value as never;
     },
     async reach(tx, use) {

@@ -1,4 +1,4 @@
-export interface Member {
+interface Member {
   readonly id: string;
   readonly topics: readonly string[];
 }

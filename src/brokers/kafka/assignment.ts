@@ -10,7 +10,7 @@ export interface Place {
   readonly partition: number;
 }
 
-export interface Offset extends Place {
+interface Offset extends Place {
   readonly offset: bigint;
 }
 

@@ -3,7 +3,7 @@ import { Probation } from '../shared/probation.js';
 import type { KafkaRecord } from './record.js';
 
 /** Linked, so that a slow record costs no memory for those that finish behind it. */
-export interface Unfinished {
+interface Unfinished {
   readonly offset: bigint;
   earlier: Unfinished | undefined;
   later: Unfinished | undefined;

@@ -3,7 +3,7 @@ import type { OutgoingMessage, Sink, SinkConnection } from '../../core/sink.js';
 import { farewell } from '../shared/farewell.js';
 import { type Destination, destinations, type Header, sizeOf, toHeaders } from '../shared/wire.js';
 
-export interface OutgoingRecord {
+interface OutgoingRecord {
   readonly topic: string;
   readonly key: string;
   readonly value: Buffer;
@@ -17,7 +17,7 @@ export interface Producer {
   close(): Promise<unknown>;
 }
 
-export interface ProducerClient {
+interface ProducerClient {
   open(): Promise<Producer>;
   /** Kafka's name for the error, if a broker has answered with one. */
   refusalOf(error: unknown): string | undefined;

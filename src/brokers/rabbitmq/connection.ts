@@ -1,5 +1,6 @@
 import { type ChannelModel, connect, type Options, type SocketOptions } from 'amqplib';
 import { OncewardError } from '../../core/errors.js';
+import { FAREWELL_MS } from '../shared/farewell.js';
 
 export interface RabbitConnectionOptions {
   /** An `amqp://` or `amqps://` URL, or amqplib's connection options. */
@@ -19,7 +20,6 @@ export interface RabbitConnection {
 }
 
 const CONNECT_TIMEOUT_MS = 10_000;
-const FAREWELL_MS = 5000;
 
 export function requireUrl(factory: string, { url }: RabbitConnectionOptions): void {
   // amqplib would fall back to guest on localhost.

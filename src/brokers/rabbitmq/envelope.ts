@@ -1,6 +1,6 @@
 import type { ConsumeMessage } from 'amqplib';
 import type { Envelope } from '../../core/source.js';
-import { bytesToText, isGarbled } from '../shared/text.js';
+import { bytesToText, headerName, isGarbled } from '../shared/text.js';
 
 /** The broker's counts differ between deliveries of one message. */
 const VOLATILE_HEADERS = ['x-delivery-count', 'x-acquired-count'];
@@ -14,8 +14,7 @@ export function toEnvelope({ fields, properties }: ConsumeMessage): Envelope {
   const headers: [string, string][] = [];
   const add = (name: string, value: unknown): void => {
     if (value === undefined || value === null) return;
-    // Under its own name, a value that amqplib has garbled could become the key of two different messages.
-    headers.push([isGarbled(value) ? `inexact.${name}` : name, toText(value)]);
+    headers.push([headerName(name, value), toText(value)]);
   };
   for (const [name, value] of Object.entries(properties.headers ?? {})) {
     if (!VOLATILE_HEADERS.includes(name)) add(name, value);

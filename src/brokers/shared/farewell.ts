@@ -1,4 +1,4 @@
-const FAREWELL_MS = 5000;
+export const FAREWELL_MS = 5000;
 
 /** Waits for last requests only as long as a broker that is still there would take. Never rejects. */
 export function farewell(work: () => Promise<unknown>): Promise<void> {

@@ -14,3 +14,11 @@ export function isGarbled(value: unknown): boolean {
   if (typeof value === 'string') return value.includes('\uFFFD');
   return Number.isInteger(value) && !Number.isSafeInteger(value);
 }
+
+/** Under its own name, a value that a client has garbled could become the key of two different messages. */
+export const headerName = (name: string, value: unknown): string => (isGarbled(value) ? `inexact.${name}` : name);
+
+/** The same JSON, with `characters` written as escapes. */
+export function escaped(json: string, characters: RegExp): string {
+  return json.replace(characters, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}

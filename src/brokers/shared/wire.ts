@@ -2,7 +2,7 @@ import { messageOf } from '../../core/errors.js';
 import { checkedName } from '../../core/options.js';
 import type { OutgoingMessage } from '../../core/sink.js';
 import type { Envelope } from '../../core/source.js';
-import { isGarbled } from './text.js';
+import { escaped, headerName, isGarbled } from './text.js';
 
 // Stored format: how a message travels on brokers that have only headers for its id and time.
 
@@ -51,15 +51,10 @@ export function toHeaders(message: OutgoingMessage, destination: string, rules?:
   return plain;
 }
 
-/** The same JSON, with `characters` written as escapes. */
-export function escaped(json: string, characters: RegExp): string {
-  return json.replace(characters, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
-}
-
 export const sizeOf = (headers: readonly Header[]): number =>
   headers.reduce((sum, [name, value]) => sum + Buffer.byteLength(name) + Buffer.byteLength(value) + 16, 0);
 
-export interface Arrival {
+interface Arrival {
   readonly topic: string;
   /** Of two with one name, the last counts. */
   readonly headers: Iterable<Header>;
@@ -73,7 +68,7 @@ export interface Arrival {
 
 export function toEnvelope(arrival: Arrival): Envelope {
   const headers = new Map<string, string>();
-  for (const [name, value] of arrival.headers) headers.set(isGarbled(value) ? `inexact.${name}` : name, value);
+  for (const [name, value] of arrival.headers) headers.set(headerName(name, value), value);
   const take = (name: string): string | undefined => {
     const value = headers.get(name);
     headers.delete(name);

@@ -2,7 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import { ChangeMessageVisibilityBatchCommand, DeleteMessageBatchCommand, type SQSClient } from '@aws-sdk/client-sqs';
 import { backoffMs } from '../../core/backoff.js';
 import { Batcher } from '../../core/batcher.js';
-import { type EntryFailure, failuresOf, inTime, MOST_ENTRIES } from './requests.js';
+import { type EntryFailure, MOST_ENTRIES, sendBatch } from './requests.js';
 
 type Reply = EntryFailure | undefined;
 
@@ -13,41 +13,34 @@ const LINGER_MS = 10;
 
 /** Deletes received messages and changes their visibility, ten to a request. */
 export class Receipts {
-  readonly #deletions: Batcher<string, Reply>;
-  readonly #changes: Batcher<[receipt: string, seconds: number], Reply>;
+  readonly #deletions: Batcher<{ ReceiptHandle: string }, Reply>;
+  readonly #changes: Batcher<{ ReceiptHandle: string; VisibilityTimeout: number }, Reply>;
 
   constructor(client: SQSClient, QueueUrl: string) {
     const batching = { lanes: LANES, mostItems: MOST_ENTRIES, unsent: (error: unknown) => error };
     this.#deletions = new Batcher({
       ...batching,
       lingerMs: LINGER_MS,
-      async send(receipts) {
-        const Entries = receipts.map((ReceiptHandle, index) => ({ Id: String(index), ReceiptHandle }));
-        return failuresOf(Entries, await client.send(new DeleteMessageBatchCommand({ QueueUrl, Entries }), inTime()));
-      },
+      send: (entries) =>
+        sendBatch(entries, (Entries, options) =>
+          client.send(new DeleteMessageBatchCommand({ QueueUrl, Entries }), options),
+        ),
     });
     this.#changes = new Batcher({
       ...batching,
-      async send(changes) {
-        const Entries = changes.map(([ReceiptHandle, VisibilityTimeout], index) => ({
-          Id: String(index),
-          ReceiptHandle,
-          VisibilityTimeout,
-        }));
-        return failuresOf(
-          Entries,
-          await client.send(new ChangeMessageVisibilityBatchCommand({ QueueUrl, Entries }), inTime()),
-        );
-      },
+      send: (entries) =>
+        sendBatch(entries, (Entries, options) =>
+          client.send(new ChangeMessageVisibilityBatchCommand({ QueueUrl, Entries }), options),
+        ),
     });
   }
 
   delete(receipt: string): Promise<void> {
-    return insist(() => this.#deletions.add(receipt));
+    return insist(() => this.#deletions.add({ ReceiptHandle: receipt }));
   }
 
   hideFor(receipt: string, seconds: number): Promise<void> {
-    return insist(() => this.#changes.add([receipt, seconds]));
+    return insist(() => this.#changes.add({ ReceiptHandle: receipt, VisibilityTimeout: seconds }));
   }
 }
 

@@ -6,8 +6,8 @@ export const MOST_ENTRIES = 10;
 const ANSWER_WITHIN_MS = 15_000;
 
 /** By itself the SDK waits for ever on a connection that has gone silent. */
-export const inTime = (extraMs = 0): { abortSignal: AbortSignal } => ({
-  abortSignal: AbortSignal.timeout(ANSWER_WITHIN_MS + extraMs),
+const inTime = (): { abortSignal: AbortSignal } => ({
+  abortSignal: AbortSignal.timeout(ANSWER_WITHIN_MS),
 });
 
 export async function checkQueue(client: SQSClient, QueueUrl: string): Promise<void> {
@@ -30,11 +30,13 @@ interface BatchReply {
   readonly Failed?: readonly BatchResultErrorEntry[] | undefined;
 }
 
-/** A batch is answered with 200 even if entries have failed. Their ids are their positions. */
-export function failuresOf(
-  entries: readonly unknown[],
-  { Successful = [], Failed = [] }: BatchReply,
-): (EntryFailure | undefined)[] {
+/** Resolves with each entry's failure, if any: a batch is answered with 200 even if entries have failed. */
+export async function sendBatch<Entry extends object>(
+  entries: readonly Entry[],
+  send: (Entries: (Entry & { Id: string })[], options: { abortSignal: AbortSignal }) => Promise<BatchReply>,
+): Promise<(EntryFailure | undefined)[]> {
+  const numbered = entries.map((entry, index) => ({ ...entry, Id: String(index) }));
+  const { Successful = [], Failed = [] } = await send(numbered, inTime());
   return entries.map((_, index) => {
     if (Successful.some(({ Id }) => Id === String(index))) return undefined;
     const failure = Failed.find(({ Id }) => Id === String(index));

@@ -3,9 +3,10 @@ import { Batcher } from '../../core/batcher.js';
 import { digest } from '../../core/digest.js';
 import { invalidOption, requireFunction } from '../../core/options.js';
 import type { OutgoingMessage, Sink } from '../../core/sink.js';
-import { type Destination, destinations, escaped, type HeaderRules, sizeOf, toHeaders } from '../shared/wire.js';
+import { escaped } from '../shared/text.js';
+import { type Destination, destinations, type HeaderRules, sizeOf, toHeaders } from '../shared/wire.js';
 import { isFifo, queueNameOf } from './message.js';
-import { checkQueue, failuresOf, inTime, isRefusal, MOST_ENTRIES } from './requests.js';
+import { checkQueue, isRefusal, MOST_ENTRIES, sendBatch } from './requests.js';
 
 export interface SqsSinkOptions {
   client: SQSClient;
@@ -60,9 +61,11 @@ export function sqsSink({ client, queueUrl }: SqsSinkOptions): Sink {
 function batcherFor(client: SQSClient, QueueUrl: string, onLost: (error: unknown) => void): Batcher<Outgoing, unknown> {
   return new Batcher({
     async send(batch) {
-      const Entries = batch.map(({ entry }, index) => ({ Id: String(index), ...entry }));
+      const entries = batch.map(({ entry }) => entry);
       try {
-        return failuresOf(Entries, await client.send(new SendMessageBatchCommand({ QueueUrl, Entries }), inTime()));
+        return await sendBatch(entries, (Entries, options) =>
+          client.send(new SendMessageBatchCommand({ QueueUrl, Entries }), options),
+        );
       } catch (error) {
         if (isRefusal(error)) return batch.map(() => error);
         onLost(error);

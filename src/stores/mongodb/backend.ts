@@ -6,13 +6,15 @@ import { messageOf, OncewardError } from '../../core/errors.js';
 import type { Findings, Opening, StoredRecord } from '../../core/store.js';
 import { HEADROOM_BYTES, type SizeLimit } from '../size-limit.js';
 import type { Backend, Fault } from '../transactional/backend.js';
-import { readFindings, writeClosing } from '../transactional/closing.js';
-import { toRecords } from '../transactional/runs/answer.js';
+import { writeClosing } from '../transactional/closing.js';
+import { ClaimTimeout } from '../transactional/faults.js';
+import { readFindings } from '../transactional/findings.js';
+import { findRecords, toRecords } from '../transactional/records.js';
 import { DURABLE, migrate, VERSION } from './collections.js';
 import type { MongoConnection } from './connection.js';
+import { weakSettings } from './server-settings.js';
 import type { Sessions } from './sessions.js';
-import { weakSettings } from './settings.js';
-import { MongoTables, type Place } from './tables.js';
+import { type MongoParts, MongoTables } from './tables.js';
 
 /** Conflicts fail at once instead of waiting, so it takes more tries to outlast a holder, or a dead one's lease. */
 const MOST_CONTENTIONS = 40;
@@ -30,8 +32,6 @@ const FAULTS: Record<number, Fault> = {
   11000: 'unique',
 };
 
-class ClaimTimeout extends Error {}
-
 function faultOf(error: unknown): Fault | undefined {
   if (error instanceof ClaimTimeout) return 'lock-timeout';
   const failure = error as MongoError | undefined;
@@ -45,9 +45,9 @@ function faultOf(error: unknown): Fault | undefined {
   );
 }
 
-export function mongoBackend(place: Place, sessions: Sessions): Backend<MongoConnection> {
-  const { db, collections } = place;
-  const tablesOf = (connection: MongoConnection): MongoTables => new MongoTables(place, connection);
+export function mongoBackend(parts: MongoParts, sessions: Sessions): Backend<MongoConnection> {
+  const { db, collections } = parts;
+  const tablesOf = (connection: MongoConnection): MongoTables => new MongoTables(parts, connection);
 
   /** A conflict has aborted the transaction, so waiting for a holder means beginning again. */
   async function beginWhenFree<T>(connection: MongoConnection, waitMs: number, take: () => Promise<T>): Promise<T> {
@@ -61,7 +61,7 @@ export function mongoBackend(place: Place, sessions: Sessions): Backend<MongoCon
         if (faultOf(error) !== 'contention') throw error;
         await connection.rollBack();
         void sessions.reap();
-        if (performance.now() >= deadline) throw new ClaimTimeout(messageOf(error), { cause: error });
+        if (performance.now() >= deadline) throw new ClaimTimeout(error);
         await setTimeout(backoffMs(tries, 1, 25));
       }
     }
@@ -85,13 +85,8 @@ export function mongoBackend(place: Place, sessions: Sessions): Backend<MongoCon
       });
       return toRecords(before ? [{ id: only.id, fingerprint: before.fingerprint, result: before.result ?? null }] : []);
     }
-    const records = toRecords(
-      await tables.find(
-        'records',
-        { id: { among: claims.map(({ id }) => id) } },
-        { columns: ['id', 'fingerprint', 'result'] },
-      ),
-    );
+    const ids = claims.map(({ id }) => id);
+    const records = await findRecords(tables, ids);
     await tables.insert(
       'records',
       claims.flatMap(({ id, fingerprint }) => (records.has(id) ? [] : { id, ...common, fingerprint })),

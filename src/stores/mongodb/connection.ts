@@ -1,7 +1,7 @@
 import type { ClientSession, MongoError } from 'mongodb';
 import { override, refuseOwnership, type Send } from '../drivers/lending.js';
 import { type Connection, GUARD, type Guard, type Witness } from '../transactional/driver.js';
-import { misuse, notInTransaction, transactionAborted, transactionEnded } from '../transactional/faults.js';
+import { notInTransaction, refuseControl, transactionAborted, transactionEnded } from '../transactional/faults.js';
 import type { Sessions } from './sessions.js';
 
 /** The driver reads these for each command that it sends. Mongoose reads others merely to change a document. */
@@ -9,10 +9,6 @@ const READ_TO_OPERATE: readonly unknown[] = ['serverSession', 'id'];
 const CONTROLS: readonly unknown[] = ['startTransaction', 'commitTransaction', 'abortTransaction', 'withTransaction'];
 /** Mongoose copies options with `valueOf`, which must not give it the unguarded session. */
 const UNBOUND: readonly unknown[] = ['constructor', 'valueOf'];
-
-function refuseControl(): never {
-  throw misuse('A handler cannot begin or end its transaction. Return to commit, and throw to roll back.');
-}
 
 /** For each transaction of the caller's in which a call has failed, the cause. */
 const doomed = new WeakMap<ClientSession, { cause: unknown }>();

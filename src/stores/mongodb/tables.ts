@@ -1,33 +1,31 @@
 import type { AnyBulkWriteOperation, Db, Document } from 'mongodb';
 import type { Column, Gate, Position } from '../../core/guard.js';
 import type { RelayName, UnsentQuery } from '../../core/outbox.js';
-import {
-  type Changes,
-  type Filter,
-  type FirstOf,
-  isValue,
-  keyOf,
-  type Row,
-  type RowChange,
-  type Selection,
-  type Summary,
-  type SummaryQuery,
-  type Table,
-  type Tables,
-  type Value,
+import type {
+  Changes,
+  Filter,
+  FirstOf,
+  Row,
+  RowChange,
+  Selection,
+  Summary,
+  SummaryQuery,
+  Table,
+  Tables,
+  Value,
 } from '../transactional/tables.js';
+import { lockDocuments, readDocuments, writeDocuments } from './business-documents.js';
 import type { Clock } from './clock.js';
 import type { Collections } from './collections.js';
 import type { MongoConnection } from './connection.js';
-import { lockDocuments, readDocuments, writeDocuments } from './documents.js';
+import { fieldOf, sortOf, toDocument, toQuery, toRow, toUpdate } from './queries.js';
 
-export interface Place {
+export interface MongoParts {
   readonly db: Db;
   readonly collections: Collections;
   readonly clock: Clock;
 }
 
-const OPERATORS: Record<string, string> = { among: '$in', not: '$ne', above: '$gt', atLeast: '$gte', atMost: '$lte' };
 const UNSENT_COLUMNS = [
   'id',
   'message_id',
@@ -41,38 +39,14 @@ const UNSENT_COLUMNS = [
   'attempts',
 ];
 
-const fieldOf = (table: Table, column: string): string => (column === keyOf(table) ? '_id' : column);
-
-const toDocument = (table: Table, row: Record<string, Value>): Document =>
-  Object.fromEntries(Object.entries(row).map(([column, value]) => [fieldOf(table, column), value]));
-
-const toRow = (table: Table, columns: readonly string[], document: Document): Row =>
-  Object.fromEntries(columns.map((column) => [column, document[fieldOf(table, column)] ?? null]));
-
-const sortOf = (table: Table, columns: readonly string[], isDescending = false): Record<string, 1 | -1> =>
-  Object.fromEntries(columns.map((column) => [fieldOf(table, column), isDescending ? -1 : 1]));
-
-/** Undefined if no document can match. */
-function toQuery(table: Table, filter: Filter): Document | undefined {
-  const query: Document = {};
-  for (const [column, test] of Object.entries(filter)) {
-    if (test === undefined) continue;
-    if (!isValue(test) && test.among?.length === 0) return undefined;
-    query[fieldOf(table, column)] = isValue(test)
-      ? test
-      : Object.fromEntries(Object.entries(test).map(([name, value]) => [OPERATORS[name], value]));
-  }
-  return query;
-}
-
-/** A collection for each table, with its key as `_id`. Where SQL would wait for a lock, a transaction here fails. */
+/** A collection for each table. Where SQL would wait for a lock, a transaction here fails. */
 export class MongoTables implements Tables {
-  readonly #place: Place;
+  readonly #parts: MongoParts;
   readonly #connection: MongoConnection;
   #now: number | undefined;
 
-  constructor(place: Place, connection: MongoConnection) {
-    this.#place = place;
+  constructor(parts: MongoParts, connection: MongoConnection) {
+    this.#parts = parts;
     this.#connection = connection;
   }
 
@@ -81,7 +55,7 @@ export class MongoTables implements Tables {
   }
 
   async now(): Promise<number> {
-    this.#now ??= await this.#place.clock.now();
+    this.#now ??= await this.#parts.clock.now();
     return this.#now;
   }
 
@@ -92,7 +66,7 @@ export class MongoTables implements Tables {
   ): Promise<Row[]> {
     const query = toQuery(table, filter);
     if (!query) return [];
-    const collection = this.#place.collections(table);
+    const collection = this.#parts.collections(table);
     // Only a write keeps others off a document.
     if (lock === 'wait') await collection.updateMany(query, { $inc: { touches: 1 } }, this.#within);
     if (isDistinct) {
@@ -123,7 +97,7 @@ export class MongoTables implements Tables {
       { $sort: sortOf(table, [by, ...orderBy], isDescending) },
       { $group: { _id: `$${by}`, found: { $first: `$${fieldOf(table, column)}` } } },
     ];
-    const found = await this.#place
+    const found = await this.#parts
       .collections(table)
       .aggregate(stages, { ...this.#within, batchSize: keys.length + 1 })
       .toArray();
@@ -138,7 +112,7 @@ export class MongoTables implements Tables {
       count: { $sum: 1 },
       ...(least && { least: { $min: `$${least}` } }),
     };
-    const found = await this.#place
+    const found = await this.#parts
       .collections(table)
       .aggregate([{ $match: query }, { $group: group }], this.#within)
       .toArray();
@@ -155,13 +129,13 @@ export class MongoTables implements Tables {
     if (documents[0]?._id === undefined) {
       // Beside the transaction, or every two that insert would conflict. A failover that undoes this undoes them too.
       const options = { returnDocument: 'after', upsert: true, writeConcern: { w: 1 } } as const;
-      const counter = await this.#place
+      const counter = await this.#parts
         .collections('counters')
         .findOneAndUpdate({ _id: table }, { $inc: { value: rows.length } }, options);
       for (const [index, document] of documents.entries())
         document._id = Number(counter?.value) - rows.length + index + 1;
     }
-    await this.#place.collections(table).insertMany(documents as never[], this.#within);
+    await this.#parts.collections(table).insertMany(documents as never[], this.#within);
   }
 
   ensure(table: Table, rows: readonly Record<string, Value>[]): Promise<void> {
@@ -177,23 +151,17 @@ export class MongoTables implements Tables {
         updateOne: { filter: { _id }, update: { $set: those(true), $setOnInsert: those(false) }, upsert: true },
       } as never;
     });
-    if (writes.length > 0) await this.#place.collections(table).bulkWrite(writes as never[], this.#within);
+    if (writes.length > 0) await this.#parts.collections(table).bulkWrite(writes as never[], this.#within);
   }
 
   async update(table: Table, filter: Filter, changes: Changes): Promise<void> {
     const query = toQuery(table, filter);
-    const update: Record<'$set' | '$inc', Document> = { $set: {}, $inc: {} };
-    for (const [column, change] of Object.entries(changes)) {
-      if (change === undefined) continue;
-      if (isValue(change)) update.$set[column] = change;
-      else update.$inc[column] = change.plus;
-    }
-    if (query) await this.#place.collections(table).updateMany(query, update, this.#within);
+    if (query) await this.#parts.collections(table).updateMany(query, toUpdate(changes), this.#within);
   }
 
   async remove(table: Table, filter: Filter): Promise<void> {
     const query = toQuery(table, filter);
-    if (query) await this.#place.collections(table).deleteMany(query, this.#within);
+    if (query) await this.#parts.collections(table).deleteMany(query, this.#within);
   }
 
   async readReady({ application, topics }: RelayName, { afterRow, count, bytes }: UnsentQuery): Promise<Row[]> {
@@ -201,7 +169,7 @@ export class MongoTables implements Tables {
     const rows: Row[] = [];
     let read = 0;
     // A reply holds 16 MiB at most, so the cursor never fetches much more than is wanted.
-    for await (const document of this.#place
+    for await (const document of this.#parts
       .collections('outbox')
       .find(query, { ...this.#within, sort: { _id: 1 }, limit: count, batchSize: count })) {
       rows.push(toRow('outbox', UNSENT_COLUMNS, document));
@@ -238,15 +206,15 @@ export class MongoTables implements Tables {
   }
 
   readRows(column: Column, gates: readonly Gate[]): Promise<Map<string, Position>> {
-    return readDocuments(this.#place.db, this.#within, column, gates);
+    return readDocuments(this.#parts.db, this.#within, column, gates);
   }
 
   lockRows(column: Column, gates: readonly Gate[]): Promise<Map<string, Position>> {
-    return lockDocuments(this.#place, this.#within, column, gates);
+    return lockDocuments(this.#parts, this.#within, column, gates);
   }
 
   writeRows(column: Column, changes: readonly RowChange[]): Promise<boolean> {
-    return writeDocuments(this.#place.db, this.#within, column, changes);
+    return writeDocuments(this.#parts.db, this.#within, column, changes);
   }
 
   /** A missing collection reads as empty, and only a value that is no number can fail by itself. */

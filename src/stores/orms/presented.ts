@@ -1,9 +1,9 @@
 import { OncewardError } from '../../core/errors.js';
 import type { Store, Transact, Transaction, Work } from '../../core/store.js';
-import { notInTransaction } from '../transactional/faults.js';
+import { requireHandle } from '../transactional/faults.js';
 
 /** How a library's transaction stands to the client beneath it. Every rule is kept at the client. */
-export interface Presentation<Client, Tx, Joinable> {
+interface Presentation<Client, Tx, Joinable> {
   /** Gives `use` the library's transaction, with a guarded client beneath it. */
   lend<T>(client: Client, use: (tx: Tx) => T): T | Promise<Awaited<T>>;
   /** Gives `use` the client beneath a transaction, at a moment when that is certainly still open. */
@@ -59,7 +59,7 @@ export function presented<Client, Tx extends object, Joinable>(
     ...store,
     transact: (open, work) => store.transact(open, adapt(work)),
     async join(tx, call) {
-      if (typeof tx !== 'function' && (typeof tx !== 'object' || tx === null)) throw notInTransaction();
+      requireHandle(tx);
       const adapted = (transact: Transact<Client>) => call((opening, work) => transact(opening, adapt(work)));
       const lent = clients.get(tx);
       return lent ? store.join(lent, adapted) : presentation.reach(tx, (client) => store.join(client, adapted));

@@ -45,12 +45,12 @@ interface Row {
 const listOf = <T>(list: T[]): T[] => Object.values(list);
 
 export function redisParking(client: Client, keys: Keys, inspector: Inspector, oversight: Oversight): Parking {
-  /** If `isAcknowledged` says so of the result, it resolves only once that is on disk. */
+  /** If `leadsToAck` says that a delivery will be acknowledged on this result, it resolves only once that is on disk. */
   async function command<T>(
     application: string,
     name: string,
     request: object,
-    isAcknowledged?: (result: T) => boolean,
+    leadsToAck?: (result: T) => boolean,
   ): Promise<T> {
     const names = ['messages', 'contents', 'index', 'sightings', `receipt:${randomUUID()}`];
     const text = await PARKING.runRepeatable(
@@ -59,7 +59,7 @@ export function redisParking(client: Client, keys: Keys, inspector: Inspector, o
       [name, JSON.stringify(request), String(RECEIPT_MS)],
     );
     const { result, receipt } = JSON.parse(text);
-    if (inspector.durability === 'strict' && isAcknowledged?.(result)) await untilOnDisk(client, receipt, RECEIPT_MS);
+    if (inspector.durability === 'strict' && leadsToAck?.(result)) await untilOnDisk(client, receipt, RECEIPT_MS);
     return result;
   }
 
@@ -79,8 +79,8 @@ export function redisParking(client: Client, keys: Keys, inspector: Inspector, o
       async write(name, changes) {
         requireWithin(STRING_LIMIT, 'A message to be parked', largestAddition(changes));
         const request = { consumer: name.consumer, queue: queueOf(name), changes: changes.map(toChange) };
-        const isAcknowledged = (): boolean => changes.some(({ kind }) => kind === 'add');
-        const ids = await command<(string | false)[]>(name.application, 'write', request, isAcknowledged);
+        const leadsToAck = (): boolean => changes.some(({ kind }) => kind === 'add');
+        const ids = await command<(string | false)[]>(name.application, 'write', request, leadsToAck);
         return listOf(ids).map((id) => id || undefined);
       },
       heads: async (application, lanes) =>

@@ -1,6 +1,6 @@
-import { digest, joinParts } from '../../core/digest.js';
 import type { Column, Gate, Position } from '../../core/guard.js';
-import { looseSpelling, type RowChange } from '../transactional/tables.js';
+import { missingRowName } from '../transactional/missing-rows.js';
+import type { RowChange } from '../transactional/tables.js';
 import type { Queryable } from './connection.js';
 import type { Syntax } from './dialect.js';
 import { marks } from './fragments.js';
@@ -55,11 +55,8 @@ export async function lockRows<Db extends Queryable>(
   const found = await readRows(db, syntax, column, gates, syntax.forUpdate);
   const missing = gates.filter(({ id }) => !found.has(id));
   if (missing.length === 0 || !syntax.forUpdate) return found;
-  // A row that does not exist cannot be locked, so its first writers take turns on its name, and look again.
-  await syntax.lockNames(
-    db,
-    missing.map((gate) => digest(joinParts([column.table, looseSpelling(idOf(gate))]))).sort(),
-  );
+  await syntax.lockNames(db, missing.map((gate) => missingRowName(column, gate)).sort());
+  // Whoever had a name before us may have made its row.
   return readRows(db, syntax, column, gates, syntax.forUpdate);
 }
 

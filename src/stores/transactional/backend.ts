@@ -37,7 +37,17 @@ export const NO_FINDINGS: Findings = { records: new Map(), laneHeads: new Map(),
 /** Our own time-out should fire before the server's, because it gives the better message. */
 export const SERVER_TIMEOUT_MARGIN_MS = 1000;
 
-export type Fault = 'contention' | 'lock-timeout' | 'aborted' | 'no-transaction' | 'unique' | 'lost';
+export type Fault =
+  // A deadlock or a serialization failure. The same work may well succeed next time.
+  | 'contention'
+  | 'lock-timeout'
+  // The statement was refused because an earlier one had failed.
+  | 'aborted'
+  // A savepoint was set outside a transaction.
+  | 'no-transaction'
+  | 'unique'
+  // The server cannot be reached, and the driver has no event that says so.
+  | 'lost';
 
 /** How one database claims and commits, and how it reports trouble. `C` is a connection of its driver. */
 export interface Backend<C> {

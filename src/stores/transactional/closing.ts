@@ -1,32 +1,9 @@
 import type { Emitted } from '../../core/outbox.js';
-import type { Closing, Findings, Opening, StoredRecord } from '../../core/store.js';
-import { NO_FINDINGS } from './backend.js';
-import { headRecordIds } from './parking/lanes.js';
-import { readOwn } from './parking/positions.js';
-import { horizonOf, writeLockedRun } from './runs/answer.js';
+import type { Closing } from '../../core/store.js';
+import { writeLockedRun } from './runs/answer.js';
 import type { Tables, Value } from './tables.js';
 
-// The parts of beginning and committing that are the same wherever they cannot share one round trip.
-
-/** For after the claims. A position that does not exist yet is made, empty, so that its first writers have a row to wait on. */
-export async function readFindings(
-  tables: Tables,
-  opening: Opening,
-  records: ReadonlyMap<string, StoredRecord>,
-): Promise<Findings> {
-  if (opening.lanes.length + opening.entities.length === 0 && !opening.wantsHorizon) return { ...NO_FINDINGS, records };
-  await tables.ensure(
-    'positions',
-    opening.entities.toSorted().map((id) => ({ id, value: null })),
-  );
-  return {
-    records,
-    positions: await readOwn(tables, opening.entities, 'wait'),
-    laneHeads: await headRecordIds(tables, opening.lanes),
-    horizon:
-      opening.wantsHorizon && records.size < opening.claims.length ? await horizonOf(tables, opening.operation) : 0,
-  };
-}
+// What a transaction writes last, a statement at a time. PostgreSQL does the same in its functions, in one round trip.
 
 /** Writes all but the results. */
 export async function writeClosing(

@@ -4,7 +4,8 @@ import type { Findings, Opening } from '../../core/store.js';
 import { noAnswer, storeUnavailable } from '../../core/store-faults.js';
 import type { Backend } from './backend.js';
 import type { Connection, Driver } from './driver.js';
-import { isChore, OpenTransaction, type Plan } from './transaction.js';
+import { isChore, type Plan } from './plan.js';
+import { OpenTransaction } from './transaction.js';
 
 /** A connection goes back to its pool at least this often, so that the pool and PgBouncer can rotate and share it. */
 const HOLD_MS = 100;
@@ -29,8 +30,8 @@ export class Connections<Tx> {
     this.#backend = backend;
   }
 
-  enqueue(plan: Plan<Tx>, isUrgent: boolean): void {
-    (isUrgent ? this.#chores : this.#waiting).push(plan);
+  enqueue(plan: Plan<Tx>, asChore: boolean): void {
+    (asChore ? this.#chores : this.#waiting).push(plan);
     this.#connectAsNeeded();
   }
 

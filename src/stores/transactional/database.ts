@@ -7,11 +7,12 @@ import { ALWAYS_FITS_BYTES, requireWithin, STRING_LIMIT } from '../size-limit.js
 import { type Backend, type Chore, MOST_CONTENTIONS } from './backend.js';
 import { Connections } from './connections.js';
 import type { Connection, Driver } from './driver.js';
-import { notInTransaction, transactionEnded } from './faults.js';
+import { requireHandle, transactionEnded } from './faults.js';
 import { Loan } from './loan.js';
+import type { Plan } from './plan.js';
 import { requireCurrentSchema } from './schema.js';
 import type { Tables } from './tables.js';
-import { OpenTransaction, type Plan } from './transaction.js';
+import { OpenTransaction } from './transaction.js';
 
 const CHORE_TIMEOUT_MS = 30_000;
 
@@ -48,7 +49,7 @@ export class Database<Tx, Joinable> implements Chores {
 
   /** Savepoints nest but cannot overlap, so calls that share a `tx` take turns. */
   async join<T>(tx: Joinable, call: (transact: Transact<Tx>) => Promise<T>): Promise<T> {
-    if (typeof tx !== 'function' && (typeof tx !== 'object' || tx === null)) throw notInTransaction();
+    requireHandle(tx);
     const parent = Loan.of<Tx>(tx);
     const { connection, last } = joins.get(tx) ?? {
       connection: parent?.connection ?? this.#driver.adopt(tx),

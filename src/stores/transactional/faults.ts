@@ -42,3 +42,23 @@ export const inUse = (): OncewardError =>
   misuse('This tx is in use by an operation that was given it as { tx }. Await that call first.');
 
 export const misuse = (problem: string): OncewardError => new OncewardError('TRANSACTION_MISUSE', problem);
+
+export const controlRefused = (): OncewardError =>
+  misuse('A handler cannot begin or end its transaction. Return to commit, and throw to roll back.');
+
+/** Stands in for the methods of a handle that would begin or end its transaction. */
+export function refuseControl(): never {
+  throw controlRefused();
+}
+
+/** A transaction of postgres.js is a function. */
+export function requireHandle(tx: unknown): asserts tx is object {
+  if (typeof tx !== 'function' && (typeof tx !== 'object' || tx === null)) throw notInTransaction();
+}
+
+/** The wait for another holder of a key has run out, where the database has no error of its own for just that. */
+export class ClaimTimeout extends Error {
+  constructor(cause: unknown) {
+    super(messageOf(cause), { cause });
+  }
+}

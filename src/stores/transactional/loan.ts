@@ -1,6 +1,6 @@
 import type { Digest } from '../../core/digest.js';
 import { type Connection, GUARD, type Guard } from './driver.js';
-import { inUse, misuse, transactionEnded } from './faults.js';
+import { controlRefused, inUse, transactionEnded } from './faults.js';
 import type { MessageBuffer } from './message-buffer.js';
 import { controlsTransaction } from './transaction-control.js';
 
@@ -49,9 +49,7 @@ export class Loan<Tx> implements Guard {
     this.assertOpen();
     // The statement would fall inside that call's savepoint, and vanish if the call were undone.
     if (this.joined > 0) throw inUse();
-    if (sql !== undefined && controlsTransaction(sql)) {
-      throw misuse('A handler cannot begin or end its transaction. Return to commit, and throw to roll back.');
-    }
+    if (sql !== undefined && controlsTransaction(sql)) throw controlRefused();
   }
 
   running(sql: string): void {

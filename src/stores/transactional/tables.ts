@@ -42,6 +42,9 @@ export interface Test {
 /** Each column must equal its value, or pass its test. One that is undefined is not looked at. */
 export type Filter = Readonly<Record<string, Value | Test | undefined>>;
 
+/** An equality, as a range. Given an equality and an order, a planner may walk another index and read each row. */
+export const exactly = (value: Value): Test => ({ atLeast: value, atMost: value });
+
 /** An undefined value leaves its column as it is. */
 export type Changes = Readonly<Record<string, Value | { readonly plus: number } | undefined>>;
 
@@ -57,7 +60,7 @@ export interface Selection {
   /** With one column. */
   readonly isDistinct?: boolean;
   /** `skip` leaves out the rows that others have locked, or, where that cannot be known, fails with contention later. */
-  readonly lock?: 'wait' | 'skip';
+  readonly lock?: 'wait' | 'skip' | undefined;
 }
 
 /** For each value of `by`, which an index starts with, one column of its first row. */
@@ -130,14 +133,4 @@ export const numberOr = <Missing>(column: unknown, missing: Missing): number | M
 /** PostgreSQL keeps some digests as uuids, and MySQL as bytes. */
 export function toDigest(column: unknown): string {
   return Buffer.isBuffer(column) ? column.toString('hex') : String(column).replaceAll('-', '');
-}
-
-/** Equal for the spellings of an id that a database may take for one, such as `7` and `007`. It may be for others too. */
-export function looseSpelling(id: string): string {
-  return id
-    .normalize('NFKD')
-    .toLowerCase()
-    .replace(/\.0+$/, '')
-    .replace(/[^\p{L}\p{N}]/gu, '')
-    .replace(/^0+/, '');
 }

@@ -5,23 +5,15 @@ import type { Emitted } from '../../core/outbox.js';
 import { type Closing, type Findings, type Opening, type Transaction, usesTables } from '../../core/store.js';
 import { commitUnknown, noAnswer, storeUnavailable } from '../../core/store-faults.js';
 import { type Backend, type Chore, NO_FINDINGS } from './backend.js';
+import { Deadline } from './deadline.js';
 import type { Connection, Witness } from './driver.js';
 import * as faults from './faults.js';
 import { type Lender, Loan } from './loan.js';
 import { MessageBuffer } from './message-buffer.js';
-
-export interface Plan<Tx> {
-  /** Returns the same each time. */
-  start(): Opening | Chore;
-  /** Set while the schema has not been found current. */
-  schemaCheck(): ((connection: Connection<Tx>) => Promise<void>) | undefined;
-  work(transaction: Transaction<Tx>, connection: Connection<Tx>): Promise<Closing>;
-  resolve(hasWrittenMessages: boolean): void;
-  reject(error: unknown): void;
-}
+import { isChore, type Plan } from './plan.js';
 
 /** Where a transaction stands among others on its connection. */
-export interface Placement<Tx> {
+interface Placement<Tx> {
   /** Set if the commit before has already begun this transaction. */
   findings?: Findings | undefined;
   /** What to begin along with the commit. */
@@ -31,16 +23,14 @@ export interface Placement<Tx> {
 }
 
 /** `broken`: the connection's state is unknown. Findings: the next transaction has begun on it. */
-export type Aftermath = 'idle' | 'broken' | Findings;
-
-export const isChore = (start: Opening | Chore): start is Chore => 'access' in start;
+type Aftermath = 'idle' | 'broken' | Findings;
 
 /** Added to the deadline of our own statements, so that a short `timeout` does not take a slow store for a dead one. */
 const STORE_GRACE_MS = 5000;
 
 const idsOf = ({ claims, entities }: Opening): Digest[] => [...claims.map(({ id }) => id), ...entities];
 
-const noNext = (): undefined => undefined;
+const nothing = (): undefined => undefined;
 
 /** One transaction from BEGIN to its answer, and what each fault on the way means. */
 export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
@@ -51,18 +41,21 @@ export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
   readonly #plan: Plan<Tx>;
   readonly #start: Opening | Chore;
   readonly #placement: Placement<Tx>;
+  /** Set inside the caller's transaction. */
   readonly #savepoint: string | undefined;
+  /** Set if that is one which we have lent. */
+  readonly #parent: Loan<Tx> | undefined;
+  /** The caller's transaction has none of ours. */
+  readonly #deadline: Deadline | undefined;
   readonly #outerWitness: Witness | undefined;
   #phase: 'begin' | 'work' | 'commit' | 'committed' | 'over' = 'begin';
   #loan: Loan<Tx> | undefined;
-  #timer: NodeJS.Timeout | undefined;
-  #deadline = 0;
-  #allowedMs = 0;
+  /** The entities that `lockRows` has locked. */
   #rows: readonly Digest[] = [];
   #lastError: unknown;
   /** A fault that is not the handler's. It stands even if the handler caught it. */
   #interference: unknown;
-  #finish: (aftermath: Aftermath) => void = noNext;
+  #finish: (aftermath: Aftermath) => void = nothing;
 
   constructor(backend: Backend<Connection<Tx>>, connection: Connection<Tx>, plan: Plan<Tx>, placement: Placement<Tx>) {
     this.#backend = backend;
@@ -70,7 +63,9 @@ export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
     this.#plan = plan;
     this.#start = plan.start();
     this.#placement = placement;
-    this.#savepoint = placement.joined && `onceward_${placement.joined.parent?.depth ?? 0}`;
+    this.#parent = placement.joined?.parent;
+    this.#savepoint = placement.joined && `onceward_${this.#parent?.depth ?? 0}`;
+    this.#deadline = placement.joined ? undefined : new Deadline(this.#start.timeoutMs, (ms) => this.#timedOut(ms));
     this.#outerWitness = connection.witness;
   }
 
@@ -79,23 +74,21 @@ export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
     return new Promise((resolve) => {
       this.#finish = resolve;
       this.#connection.witness = this;
-      this.#placement.joined?.parent?.onEnd(
-        () => this.#phase === 'over' || this.#fail(faults.transactionEnded(), 'idle'),
-      );
+      this.#parent?.onEnd(() => this.#phase === 'over' || this.#fail(faults.transactionEnded(), 'idle'));
       this.#proceed().catch((error: unknown) => this.#recover(error));
     });
   }
 
   async #proceed(): Promise<void> {
     if (isChore(this.#start) && this.#start.isOneTrip) return this.#proceedInOneTrip();
-    const { findings, next = noNext } = this.#placement;
+    const { findings, next = nothing } = this.#placement;
     this.findings = findings ?? (await this.#begin());
     this.#enter('work');
     const closing = await this.#plan.work(this, this.#connection);
     const check = this.buffer.messages.length > 0 && this.#plan.schemaCheck();
     if (check) await check(this.#connection);
     // Inside a transaction of ours on the same tables they join its buffer, to keep their order among its messages.
-    const lender = this.#placement.joined?.parent?.lender;
+    const lender = this.#parent?.lender;
     const outer = lender && lender.address === this.address ? lender.buffer : undefined;
     const messages = outer ? [] : this.buffer.messages;
     this.#enter('commit');
@@ -108,7 +101,7 @@ export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
   }
 
   async #proceedInOneTrip(): Promise<void> {
-    this.#setDeadline(this.#start.timeoutMs);
+    this.#deadline?.set(this.#start.timeoutMs);
     const check = this.#plan.schemaCheck();
     if (check) await check(this.#connection);
     if (this.#phase === 'over') return;
@@ -120,7 +113,7 @@ export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
   async #begin(): Promise<Findings> {
     const start = this.#start;
     if (this.#savepoint && !isChore(start)) this.#refuseIfHeld(idsOf(start));
-    this.#setDeadline(start.timeoutMs + (isChore(start) ? 0 : start.waitMs + STORE_GRACE_MS));
+    this.#deadline?.set(start.timeoutMs + (isChore(start) ? 0 : start.waitMs + STORE_GRACE_MS));
     const check = (isChore(start) || usesTables(start)) && this.#plan.schemaCheck();
     if (check) await check(this.#connection);
     if (!isChore(start)) return this.#backend.begin(this.#connection, start, this.#savepoint);
@@ -132,19 +125,19 @@ export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
     this.#assertSound();
     this.#phase = phase;
     // The commit gets its own time: a handler that only just made it should not end in an unknown outcome.
-    this.#setDeadline(this.#start.timeoutMs + (phase === 'commit' ? STORE_GRACE_MS : 0));
+    this.#deadline?.set(this.#start.timeoutMs + (phase === 'commit' ? STORE_GRACE_MS : 0));
   }
 
   #assertSound(): void {
-    if (this.#phase === 'over' || this.#placement.joined?.parent?.isOpen === false) throw faults.transactionEnded();
+    if (this.#phase === 'over' || this.#parent?.isOpen === false) throw faults.transactionEnded();
     if (this.#interference) throw this.#interference;
     if (!this.#connection.inTransaction) throw faults.transactionAborted(this.#lastError);
   }
 
   async lend<T>(use: (tx: Tx, emit: (message: Emitted) => void) => T): Promise<Awaited<T>> {
     this.#assertSound();
-    if (this.#loan) this.#setDeadline(this.#start.timeoutMs);
-    const loan = new Loan(this.#connection, this, this.#placement.joined?.parent);
+    if (this.#loan) this.#deadline?.set(this.#start.timeoutMs);
+    const loan = new Loan(this.#connection, this, this.#parent);
     this.#loan = loan;
     let failure: unknown;
     try {
@@ -180,12 +173,12 @@ export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
 
   holds(id: Digest): boolean {
     const isOwn = !isChore(this.#start) && (idsOf(this.#start).includes(id) || this.#rows.includes(id));
-    return isOwn || this.#placement.joined?.parent?.lender.holds(id) === true;
+    return isOwn || this.#parent?.lender.holds(id) === true;
   }
 
   /** Locks do not keep a transaction from itself: the outer call would overwrite what the inner one had written. */
   #refuseIfHeld(ids: readonly Digest[]): void {
-    if (!ids.some((id) => this.#placement.joined?.parent?.lender.holds(id))) return;
+    if (!ids.some((id) => this.#parent?.lender.holds(id))) return;
     throw faults.misuse('A handler cannot call an operation for the key or the guarded entity that it is running for.');
   }
 
@@ -227,21 +220,12 @@ export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
     else this.#fail(reason, 'broken');
   }
 
-  /** No deadline is nearer than `timeoutMs`, so one timer serves them all, and is set again if it comes early. */
-  #setDeadline(afterMs: number): void {
-    if (this.#savepoint) return;
-    this.#allowedMs = afterMs;
-    this.#deadline = performance.now() + afterMs;
-    this.#timer ??= setTimeout(() => this.#checkDeadline(), this.#start.timeoutMs);
+  #timedOut(allowedMs: number): void {
+    const isHandlers = this.#phase === 'work' && !isChore(this.#start);
+    this.abort(isHandlers ? faults.timedOut(allowedMs) : this.#cutOff(noAnswer(allowedMs)));
   }
 
-  #checkDeadline(): void {
-    const leftMs = this.#deadline - performance.now();
-    if (leftMs > 0) this.#timer = setTimeout(() => this.#checkDeadline(), Math.min(leftMs, this.#start.timeoutMs));
-    else if (this.#phase === 'work' && !isChore(this.#start)) this.abort(faults.timedOut(this.#allowedMs));
-    else this.abort(this.#cutOff(noAnswer(this.#allowedMs)));
-  }
-
+  /** What it means, in this phase, that the store has stopped answering. */
   #cutOff(cause: unknown): unknown {
     const isHousekeeping = isChore(this.#start) && !(this.#start.isForRuns && this.#phase === 'commit');
     if (this.#phase === 'begin' || isHousekeeping) return storeUnavailable(cause);
@@ -251,7 +235,7 @@ export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
   async #recover(error: unknown): Promise<void> {
     if (this.#phase === 'over') return;
     // By now the connection may be serving somebody else.
-    if (this.#placement.joined?.parent?.isOpen === false) return this.#fail(error, 'idle');
+    if (this.#parent?.isOpen === false) return this.#fail(error, 'idle');
     // No savepoint has been set, and trying to roll back to it would abort the caller's transaction.
     if (this.#phase === 'begin' && hasCode(error, 'TRANSACTION_MISUSE')) return this.#fail(error, 'idle');
     const savepoint = this.#savepoint;
@@ -274,6 +258,7 @@ export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
     this.#fail(explained, hasCode(explained, 'STORE_UNAVAILABLE') ? 'broken' : 'idle');
   }
 
+  /** The error for the caller, once everything has been rolled back. */
   #explain(error: unknown): unknown {
     if (
       hasCode(error, 'SCHEMA_MISSING', 'SCHEMA_TOO_NEW', 'TRANSACTION_ENDED', 'NOT_IN_TRANSACTION', 'NO_TRANSACTIONS')
@@ -300,7 +285,7 @@ export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
   #end(aftermath: Aftermath): boolean {
     if (this.#phase === 'over') return false;
     this.#phase = 'over';
-    clearTimeout(this.#timer);
+    this.#deadline?.clear();
     this.#loan?.end();
     if (this.#connection.witness === this) this.#connection.witness = this.#outerWitness;
     this.#finish(aftermath);

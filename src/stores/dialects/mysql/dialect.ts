@@ -6,12 +6,13 @@ import { checkedServerOptions, type Dialect, type ServerOptions } from '../../sq
 import { SAVEPOINT } from '../../sql/fragments.js';
 import { SqlTables } from '../../sql/tables.js';
 import { type Fault, SERVER_TIMEOUT_MARGIN_MS, tablePrefix } from '../../transactional/backend.js';
-import { readFindings, writeClosing } from '../../transactional/closing.js';
-import { notInTransaction } from '../../transactional/faults.js';
-import { toRecords } from '../../transactional/runs/answer.js';
+import { writeClosing } from '../../transactional/closing.js';
+import { ClaimTimeout, notInTransaction } from '../../transactional/faults.js';
+import { readFindings } from '../../transactional/findings.js';
+import { toRecords } from '../../transactional/records.js';
 import { mysqlMigrations } from './migrations.js';
-import { apply, lockNames, type MysqlDb, restore, toSeconds } from './session.js';
-import { sizeLimit, weakSettings } from './settings.js';
+import { sizeLimit, weakSettings } from './server-settings.js';
+import { apply, getLocks, type MysqlDb, restore, toSeconds } from './session.js';
 import { DEADLOCK, mysqlSyntax, NOW, quote } from './syntax.js';
 
 const LOCK_WAIT_TIMEOUT = 1205;
@@ -26,8 +27,6 @@ const FAULTS: Record<number, Fault> = {
   1062: 'unique',
   1586: 'unique',
 };
-
-class ClaimTimeout extends Error {}
 
 const errnoOf = (error: unknown): number => Number((error as { errno?: unknown } | undefined)?.errno);
 
@@ -98,7 +97,7 @@ export function mysqlDialect(options: ServerOptions): Dialect<MysqlDb> {
       db.inTransaction = true;
       if (lock === 'migrations') {
         // Names are shared by all databases of a server, which only makes their migrations take turns.
-        if (!(await lockNames(db, ["'onceward migrations'"], toSeconds(timeoutMs))))
+        if (!(await getLocks(db, ["'onceward migrations'"], toSeconds(timeoutMs))))
           throw new Error('Another migration has not ended');
       } else if (lock) await tablesOf(db).find('locks', { id: lock }, { columns: ['id'], lock: 'wait' });
     },
@@ -108,7 +107,7 @@ export function mysqlDialect(options: ServerOptions): Dialect<MysqlDb> {
       try {
         return await readFindings(tablesOf(db), opening, await claim(db, opening));
       } catch (error) {
-        throw errnoOf(error) === LOCK_WAIT_TIMEOUT ? new ClaimTimeout(messageOf(error), { cause: error }) : error;
+        throw errnoOf(error) === LOCK_WAIT_TIMEOUT ? new ClaimTimeout(error) : error;
       } finally {
         if (savepoint && !db.settings?.idleSeconds) await restore(db);
       }

@@ -40,29 +40,23 @@ export async function apply(db: MysqlDb, settings: Settings): Promise<void> {
   if (db.settings?.lockWaitSeconds === settings.lockWaitSeconds && db.settings.idleSeconds === settings.idleSeconds)
     return;
   db.settings = settings;
-  await db.run(
-    `set ${variablesOf(settings)
-      .map(([name, value]) => saving(name, value))
-      .join(', ')}`,
-  );
+  const assignments = variablesOf(settings).map(([name, value]) => saving(name, value));
+  await db.run(`set ${assignments.join(', ')}`);
 }
 
 /** Turning autocommit on commits, so on a connection of ours no transaction may be open. */
 export async function restore(db: MysqlDb): Promise<void> {
   const { settings } = db;
   db.settings = undefined;
-  if (settings)
-    await db.run(
-      `set ${variablesOf(settings)
-        .map(([name]) => restoring(name))
-        .join(', ')}`,
-    );
+  if (!settings) return;
+  const assignments = variablesOf(settings).map(([name]) => restoring(name));
+  await db.run(`set ${assignments.join(', ')}`);
 }
 
 export const toSeconds = (ms: number): number => Math.max(1, Math.ceil(ms / 1000));
 
-/** Returns false unless it got them all. */
-export async function lockNames(db: MysqlDb, names: readonly string[], waitSeconds: number): Promise<boolean> {
+/** Takes the SQL for each name. Returns false unless it got them all. */
+export async function getLocks(db: MysqlDb, names: readonly string[], waitSeconds: number): Promise<boolean> {
   db.namedLocks.push(...names);
   const [row] = await db.query(
     `select ${names.map((name) => `get_lock(${name}, ${waitSeconds})`).join(' and ')} as locked`,

@@ -1,7 +1,7 @@
 import type { Syntax } from '../../sql/dialect.js';
 import { marks, ordering } from '../../sql/fragments.js';
 import { toDigest } from '../../transactional/tables.js';
-import { lockNames, type MysqlDb } from './session.js';
+import { getLocks, type MysqlDb } from './session.js';
 
 export const quote = (name: string): string => `\`${name.replaceAll('`', '``')}\``;
 
@@ -59,14 +59,8 @@ export function mysqlSyntax(name: (table: string) => string): Syntax<MysqlDb> {
     },
 
     async lockNames(db, names) {
-      if (
-        await lockNames(
-          db,
-          names.map((each) => `'onceward ${each}'`),
-          1,
-        )
-      )
-        return;
+      const literals = names.map((each) => `'onceward ${each}'`);
+      if (await getLocks(db, literals, 1)) return;
       // The holder may be waiting for a row of ours, which no detector of deadlocks would see.
       throw Object.assign(new Error('Another transaction is making the same row'), { errno: DEADLOCK });
     },

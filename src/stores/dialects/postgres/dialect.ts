@@ -7,11 +7,11 @@ import { checkedServerOptions, type Dialect, type ServerOptions } from '../../sq
 import { SAVEPOINT, STANDARD_SYNTAX } from '../../sql/fragments.js';
 import { type Fault, NO_FINDINGS, tablePrefix } from '../../transactional/backend.js';
 import type { Row } from '../../transactional/tables.js';
-import { readFindings } from './findings.js';
+import { parseFindings } from './findings.js';
 import { postgresMigrations } from './migrations.js';
 import { readReplies, runsSql } from './runs.js';
 import { claimSql, closingSql, forbidCommit } from './scripts.js';
-import { weakSettings } from './settings.js';
+import { weakSettings } from './server-settings.js';
 
 export interface PostgresDb extends Queryable {
   /** Sends both scripts in one round trip. A COMMIT that ends the first is reported even if the second fails. */
@@ -45,7 +45,7 @@ export function postgresDialect(options: ServerOptions): Dialect<PostgresDb> {
   const now = "(date_part('epoch', statement_timestamp()) * 1000)::bigint";
 
   function findings(db: Queryable, [row]: readonly Row[]): MaybePromise<Findings> {
-    return row?.found ? readFindings(db, name('records'), String(row.found)) : NO_FINDINGS;
+    return row?.found ? parseFindings(db, name('records'), String(row.found)) : NO_FINDINGS;
   }
 
   return {

@@ -5,7 +5,7 @@ import type { Findings, StoredRecord } from '../../../core/store.js';
 import type { Queryable } from '../../sql/connection.js';
 
 /** Reads what the claim function returns: `record ID FINGERPRINT RESULT`, `position ID FINGERPRINT VALUE FIRST`, `head LANE ID` and `horizon TIME`. */
-export function readFindings(db: Queryable, recordsTable: string, text: string): MaybePromise<Findings> {
+export function parseFindings(db: Queryable, recordsTable: string, text: string): MaybePromise<Findings> {
   const records = new Map<Digest, StoredRecord>();
   const laneHeads = new Map<Digest, Digest>();
   const positions = new Map<Digest, Position>();

@@ -7,7 +7,8 @@ import type { Dialect, Syntax } from '../../sql/dialect.js';
 import { SAVEPOINT, STANDARD_SYNTAX } from '../../sql/fragments.js';
 import { SqlTables } from '../../sql/tables.js';
 import { type TableOptions, tablePrefix } from '../../transactional/backend.js';
-import { readFindings, writeClosing } from '../../transactional/closing.js';
+import { writeClosing } from '../../transactional/closing.js';
+import { readFindings } from '../../transactional/findings.js';
 import type { Row } from '../../transactional/tables.js';
 import { sqliteMigrations } from './migrations.js';
 

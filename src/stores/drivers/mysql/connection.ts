@@ -1,3 +1,4 @@
+import type { EventEmitter } from 'node:events';
 import { Fifo } from '../../../core/fifo.js';
 import { inlined } from '../../dialects/mysql/literals.js';
 import { type MysqlDb, restore, type Settings } from '../../dialects/mysql/session.js';
@@ -7,6 +8,7 @@ import type { Guard, Witness } from '../../transactional/driver.js';
 import { misuse, transactionAborted, transactionEnded } from '../../transactional/faults.js';
 import type { Row } from '../../transactional/tables.js';
 import { commitsImplicitly } from '../../transactional/transaction-control.js';
+import { reserveClient, type Send } from '../lending.js';
 import type { GiveBack } from '../pooled.js';
 
 /** What a statement without rows reports. */
@@ -17,17 +19,17 @@ export interface Done {
 
 /** A client of the MySQL protocol. */
 export interface Wire<Client> {
+  readonly client: Pick<EventEmitter, 'on' | 'off'>;
+  /** The client's own methods that send a statement. */
+  readonly methods: Readonly<Record<string, Send>>;
   /** Reads rows the same way, whatever the application has set. */
   send(sql: string): Promise<Row[] | Done>;
-  /** The client as handlers see it. Each of its statements must go through `lane`. */
-  handle(guard: Guard, lane: Lane): Client;
-  /** Returns a function that stops. */
-  listen(onError: (error: unknown) => void): () => void;
-  /** Keeps the caller off its own client until the returned function is called. */
-  reserve(): () => void;
+  /** The client as handlers see it. Each of its statements must go through `turnstile`. */
+  handle(guard: Guard, turnstile: Turnstile): Client;
 }
 
-export interface Lane {
+/** Lets a connection's statements through one at a time. */
+export interface Turnstile {
   readonly isIdle: boolean;
   /** Rejects, without calling `send`, unless the transaction is still open when the statement's turn comes. */
   pass<T>(guard: Guard, sql: string, send: () => Promise<T>, statusOf: (result: T) => number | undefined): Promise<T>;
@@ -39,7 +41,7 @@ const AUTOCOMMIT = 2;
 const RUNS_UNSEEN_SQL = /\b(?:call|execute)\b/i;
 const WITNESS = 'onceward_witness';
 
-export function admit(guard: Guard, statement: string): void {
+function admit(guard: Guard, statement: string): void {
   // MySQL's strings have escapes and its comments may start with #, which the guard's own reading does not expect.
   // What stands in /*! */, or in MariaDB's /*M! */, is executed.
   const sql = statement
@@ -56,7 +58,7 @@ export function admit(guard: Guard, statement: string): void {
  * Sends one statement at a time. After a deadlock the transaction is gone, and a write that the client had queued
  * behind the failed one would commit by itself.
  */
-export class MysqlConnection<Client> implements SqlConnection<Client>, MysqlDb, Lane {
+export class MysqlConnection<Client> implements SqlConnection<Client>, MysqlDb, Turnstile {
   witness: Witness | undefined;
   inTransaction = false;
   settings: Settings | undefined;
@@ -66,7 +68,6 @@ export class MysqlConnection<Client> implements SqlConnection<Client>, MysqlDb, 
   readonly #wire: Wire<Client>;
   readonly #giveBack: GiveBack;
   readonly #isOurs: boolean;
-  readonly #unlisten: () => void;
   readonly #waiting = new Fifo<() => void>();
   #isReleased = false;
   /** The error of a handler's statement that took the transaction with it. */
@@ -76,9 +77,11 @@ export class MysqlConnection<Client> implements SqlConnection<Client>, MysqlDb, 
   constructor(wire: Wire<Client>, giveBack?: GiveBack) {
     this.#wire = wire;
     this.#isOurs = giveBack !== undefined;
-    this.#giveBack = giveBack ?? wire.reserve();
-    this.#unlisten = wire.listen((error) => this.witness?.connectionLost(error));
+    this.#giveBack = giveBack ?? reserveClient(wire.client, wire.methods);
+    wire.client.on('error', this.#onLost);
   }
+
+  readonly #onLost = (error: unknown): void => this.witness?.connectionLost(error);
 
   async query(sql: string, parameters: readonly Parameter[] = []): Promise<Row[]> {
     const result = await this.#send(inlined(sql, parameters));
@@ -194,7 +197,7 @@ export class MysqlConnection<Client> implements SqlConnection<Client>, MysqlDb, 
     this.#isReleased = true;
     this.inTransaction = false;
     const giveBack = (isBroken: boolean): void => {
-      this.#unlisten();
+      this.#wire.client.off('error', this.#onLost);
       this.#giveBack(isBroken);
     };
     if (!tidying || this.isIdle) giveBack(isUnfit);

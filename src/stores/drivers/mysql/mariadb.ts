@@ -3,7 +3,7 @@ import type { Store } from '../../../core/store.js';
 import type { ServerOptions } from '../../sql/dialect.js';
 import { GUARD } from '../../transactional/driver.js';
 import type { Row } from '../../transactional/tables.js';
-import { reserveClient, textOf } from '../lending.js';
+import { textOf } from '../lending.js';
 import type { ClientPool } from '../pooled.js';
 import type { Wire } from './connection.js';
 import { storeOnMysql } from './store.js';
@@ -46,6 +46,8 @@ function wireOf(client: MariadbClient): Wire<MariadbClient> {
   const methods = { query: client.query.bind(client), execute: client.execute.bind(client) };
   const statusNow = (): number => client.info.status;
   return {
+    client,
+    methods,
     async send(sql) {
       const result = await methods.query({
         sql,
@@ -58,21 +60,16 @@ function wireOf(client: MariadbClient): Wire<MariadbClient> {
         ? (result as Row[])
         : { affectedRows: Number((result as Row).affectedRows), status: statusNow() };
     },
-    handle(guard, lane) {
+    handle(guard, turnstile) {
       const guarded =
         (send: Ask): Ask =>
         async (...args) =>
-          lane.pass(guard, textOf(args) ?? '', () => send(...args), statusNow);
+          turnstile.pass(guard, textOf(args) ?? '', () => send(...args), statusNow);
       return {
         [GUARD]: guard,
         query: guarded(methods.query),
         execute: guarded(methods.execute),
       } as unknown as MariadbClient;
     },
-    listen(onError) {
-      client.on('error', onError);
-      return () => client.off('error', onError);
-    },
-    reserve: () => reserveClient(client, methods),
   };
 }

@@ -3,9 +3,9 @@ import type { Store } from '../../../core/store.js';
 import type { ServerOptions } from '../../sql/dialect.js';
 import { GUARD, type Guard } from '../../transactional/driver.js';
 import { misuse, notInTransaction } from '../../transactional/faults.js';
-import { refuseOwnership, reserveClient, type Send, textOf } from '../lending.js';
+import { refuseOwnership, type Send, textOf } from '../lending.js';
 import type { ClientPool } from '../pooled.js';
-import type { Lane, Wire } from './connection.js';
+import type { Turnstile, Wire } from './connection.js';
 import { storeOnMysql } from './store.js';
 
 /** mysql2's connection with callbacks, which its promises and the ORMs all rest on. */
@@ -86,6 +86,8 @@ function wireOf(client: Mysql2Client): Wire<Mysql2Client> {
   // A function of the application's gives way only to another function.
   const typeCast = typeof client.config.typeCast === 'function' ? (_: unknown, next: () => unknown) => next() : true;
   return {
+    client,
+    methods,
     async send(sql) {
       // mysql2 is slow to copy options, and only rows need them.
       const [result] = await ask(
@@ -98,12 +100,7 @@ function wireOf(client: Mysql2Client): Wire<Mysql2Client> {
       const { affectedRows, serverStatus } = result as { affectedRows: number; serverStatus: number };
       return { affectedRows, status: serverStatus };
     },
-    handle: (guard, lane) => guardedClient(client, methods, guard, lane),
-    listen(onError) {
-      client.on('error', onError);
-      return () => client.off('error', onError);
-    },
-    reserve: () => reserveClient(client, methods),
+    handle: (guard, turnstile) => guardedClient(client, methods, guard, turnstile),
   };
 }
 
@@ -111,14 +108,14 @@ function guardedClient(
   client: Mysql2Client,
   methods: Record<'query' | 'execute', Send>,
   guard: Guard,
-  lane: Lane,
+  turnstile: Turnstile,
 ): Mysql2Client {
   function guarded(send: Send, args: unknown[]): unknown {
     const sql = textOf(args) ?? '';
     const at = args.findIndex((arg) => typeof arg === 'function');
     if (at < 0) return stream(send, args, sql);
     const callback = args[at] as Send;
-    (async () => lane.pass(guard, sql, () => ask(send, args.slice(0, at)), statusOf))().then(
+    (async () => turnstile.pass(guard, sql, () => ask(send, args.slice(0, at)), statusOf))().then(
       (reply) => callback(null, ...reply),
       callback,
     );
@@ -127,7 +124,7 @@ function guardedClient(
 
   /** Its caller needs the emitter at once, so it cannot wait for its turn. */
   function stream(send: Send, args: unknown[], sql: string): unknown {
-    if (!lane.isIdle) {
+    if (!turnstile.isIdle) {
       guard.admit();
       throw misuse('Await the query before this one. A stream cannot wait for its turn.');
     }
@@ -136,7 +133,7 @@ function guardedClient(
       new Promise((resolve, reject) => {
         command = (send(...args) as EventEmitter).once(errorMonitor, reject).once('end', resolve);
       });
-    lane.pass(guard, sql, start, () => undefined).catch(() => {});
+    turnstile.pass(guard, sql, start, () => undefined).catch(() => {});
     return command;
   }
 

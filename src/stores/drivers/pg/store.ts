@@ -1,4 +1,4 @@
-import type { Pool, PoolClient } from 'pg';
+import type { Client, Pool, PoolClient } from 'pg';
 import type { Store } from '../../../core/store.js';
 import { postgresDialect } from '../../dialects/postgres/dialect.js';
 import type { ServerOptions } from '../../sql/dialect.js';
@@ -15,6 +15,9 @@ export interface PgOptions extends ServerOptions {
 const statementsByClient = new WeakMap<PoolClient, Statements | undefined>();
 
 export const isPgPool = (pool: unknown): pool is Pool => typeof (pool as Pool | undefined)?.waitingCount === 'number';
+
+/** For a pool that is not pg's own, and cannot be told to discard a client. */
+export const endPg = (client: PoolClient): void => void (client as unknown as Client).end();
 
 export function pgPool(pool: Pool): ClientPool<PoolClient> {
   return {

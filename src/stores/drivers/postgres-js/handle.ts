@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import type { Sql } from 'postgres';
 import { SAVEPOINT } from '../../sql/fragments.js';
 import { GUARD, type Guard } from '../../transactional/driver.js';
-import { misuse } from '../../transactional/faults.js';
+import { refuseControl } from '../../transactional/faults.js';
 import type { Send } from '../lending.js';
 
 /** A query runs when its `handler` is called, which is when it is first awaited. Until then it may be a fragment. */
@@ -18,10 +18,6 @@ export interface Observer {
 }
 
 let savepoints = 0;
-
-function refuseControl(): never {
-  throw misuse('A handler cannot end or prepare its transaction. Return to commit, and throw to roll back.');
-}
 
 /** What `sql.begin` would hand over, except that `guard` is asked before each query. */
 export function guardedSql(sql: Sql, guard: Guard, observer: Observer): Sql {

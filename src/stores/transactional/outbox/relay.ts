@@ -29,7 +29,7 @@ export function lead(
   return database.chore({ access: 'write', idleMs: OUTBOX_WRITE.idleMs }, async (tables) => {
     const now = await tables.now();
     const read = async (lock?: 'wait'): Promise<Row | undefined> =>
-      (await tables.find('relays', { id }, { columns: ['owner', 'leads_until'], ...(lock && { lock }) }))[0];
+      (await tables.find('relays', { id }, { columns: ['owner', 'leads_until'], lock }))[0];
     const isAnothers = (row: Row | undefined): boolean =>
       row !== undefined && row.owner !== owner && Number(row.leads_until) > now;
     const known = await read();

@@ -11,11 +11,11 @@ import type {
 import { describeParked, readEnvelope } from '../../parked.js';
 import type { Chores } from '../database.js';
 import { readJson, toJsonBytes } from '../json-columns.js';
-import { countRows, type Filter, numberOr, type Row, type Selection, type Tables } from '../tables.js';
+import { raisePosition } from '../positions.js';
+import { countRows, exactly, type Filter, numberOr, type Row, type Selection, type Tables } from '../tables.js';
 import { listGaps } from './gaps.js';
 import { findIds, readGroups } from './groups.js';
 import { headIds, promoteHeads } from './lanes.js';
-import { raisePosition } from './positions.js';
 import { PARKING_WRITE } from './write.js';
 
 const COLUMNS = ['id', 'consumer', 'reason', 'lane', 'attempts', 'parked_at', 'due_at', 'size', 'detail', 'envelope'];
@@ -105,7 +105,7 @@ async function forRecord(tables: Tables, record: Digest, limit: number): Promise
   const behind: ParkedForKey['behind'] = { count: 0, first: [] };
   for (const first of own) {
     if (first.lane === null || own.find(({ lane }) => lane === first.lane) !== first) continue;
-    const [lane, place] = [{ atLeast: String(first.lane), atMost: String(first.lane) }, Number(first.place)];
+    const [lane, place] = [exactly(String(first.lane)), Number(first.place)];
     // Messages that were parked together share a place.
     for (const filter of [
       { lane, place, id: { above: Number(first.id) } },

@@ -1,8 +1,8 @@
 import type { Gap } from '../../../core/parking.js';
 import { readJson } from '../json-columns.js';
+import { gateOf, readPositions } from '../positions.js';
 import type { Row, Tables } from '../tables.js';
 import { findIds } from './groups.js';
-import { gateOf, readPositions } from './positions.js';
 
 const PAGE = 1000;
 

@@ -1,15 +1,14 @@
 import type { ParkedGroup, ParkedQuery, ParkReason } from '../../../core/parking.js';
-import { countRows, type Filter, idsOf, type Row, type Tables } from '../tables.js';
+import { countRows, exactly, type Filter, idsOf, type Row, type Tables } from '../tables.js';
 
 // Operators' questions go through one index, on reason, consumer and id. It has few groups, however many rows.
 
 const IN_GROUPS = ['reason', 'consumer', 'id'];
 
-/** A range, since for an equality a planner may walk another index, and read each row. */
 const inGroup = (application: string, reason: string, consumer: string): Filter => ({
   application,
   reason,
-  consumer: { atLeast: consumer, atMost: consumer },
+  consumer: exactly(consumer),
 });
 
 /** The oldest row of each group, by skipping from one to the next. */

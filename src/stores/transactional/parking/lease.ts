@@ -11,7 +11,7 @@ import type {
 import { readEnvelope } from '../../parked.js';
 import type { Chores } from '../database.js';
 import { readJson } from '../json-columns.js';
-import type { Row, Tables } from '../tables.js';
+import { exactly, type Row, type Tables } from '../tables.js';
 import { headIds, headRecordIds } from './lanes.js';
 import { PARKING_WRITE } from './write.js';
 
@@ -107,8 +107,7 @@ async function candidates(tables: Tables, name: ConsumerName, request: LeaseRequ
       orderBy: ['lane', 'place', 'id'],
       limit: share + 1,
     };
-    // A range, since for an equality PostgreSQL may walk the primary key.
-    const [, ...followers] = await tables.find('parked', { lane: { atLeast: lane, atMost: lane } }, selection);
+    const [, ...followers] = await tables.find('parked', { lane: exactly(lane) }, selection);
     const end = followers.findIndex((row) => row.reason !== 'held' || row.owner !== null);
     chosen.push(...followers.slice(0, end < 0 ? undefined : end));
   }

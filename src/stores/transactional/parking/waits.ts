@@ -2,8 +2,8 @@ import type { Digest } from '../../../core/digest.js';
 import { advanced, type Gate, judge, type Position } from '../../../core/guard.js';
 import type { ConsumerName } from '../../../core/parking.js';
 import type { Chores } from '../database.js';
+import { gateOf, raisePosition, readPositions } from '../positions.js';
 import { idsOf, type Row, type Tables } from '../tables.js';
-import { gateOf, raisePosition, readPositions } from './positions.js';
 import { PARKING_WRITE } from './write.js';
 
 // An early message waits with its entity in `awaits`. Nobody has to signal it: it is released by comparing what it

@@ -3,7 +3,7 @@ import type { ConsumerName, ParkingChange, Standing } from '../../../core/parkin
 import { largestAddition } from '../../parked.js';
 import type { Chores } from '../database.js';
 import { toJsonBytes } from '../json-columns.js';
-import { horizonOf } from '../runs/answer.js';
+import { horizonOf } from '../records.js';
 import { type Row, type Tables, toDigest, type Value } from '../tables.js';
 import { laneEnds, promoteHeads } from './lanes.js';
 

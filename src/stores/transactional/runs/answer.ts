@@ -8,7 +8,7 @@ import type {
   RunWrite,
   StoredRun,
 } from '../../../core/runs.js';
-import type { StoredRecord } from '../../../core/store.js';
+import { findRecords, horizonOf } from '../records.js';
 import { numberOr, type Row, type Tables, toDigest, type Value } from '../tables.js';
 
 export const RUN_COLUMNS = ['id', 'started_at', 'leased_until', 'due_at', 'stamp', 'progress'];
@@ -24,22 +24,8 @@ export function toStoredRun(row: Row): StoredRun {
   };
 }
 
-export function toRecords(rows: readonly Row[]): Map<Digest, StoredRecord> {
-  return new Map(
-    rows.map(({ id, fingerprint, result }) => [
-      toDigest(id),
-      { fingerprint: fingerprint === null ? null : toDigest(fingerprint), result: result as Buffer | null },
-    ]),
-  );
-}
-
-export async function horizonOf(tables: Tables, operation: number): Promise<number> {
-  const [row] = await tables.find('horizons', { operation }, { columns: ['forgotten_until'] });
-  return Number(row?.forgotten_until ?? 0);
-}
-
 async function findRuns(tables: Tables, ids: readonly Digest[], lock?: 'skip'): Promise<Map<Digest, StoredRun>> {
-  const rows = await tables.find('runs', { id: { among: ids } }, { columns: RUN_COLUMNS, ...(lock && { lock }) });
+  const rows = await tables.find('runs', { id: { among: ids } }, { columns: RUN_COLUMNS, lock });
   return new Map(rows.map(toStoredRun).map((run) => [run.id, run]));
 }
 
@@ -59,9 +45,7 @@ export async function answerRuns(tables: Tables, requests: readonly RunRequest[]
   const unsure = requests.flatMap((request) => (holds(request) ? [] : request.id));
   // In this order, a run that becomes a record meanwhile is seen as one of the two.
   const runs = await findRuns(tables, unsure);
-  const records = toRecords(
-    await tables.find('records', { id: { among: unsure } }, { columns: ['id', 'fingerprint', 'result'] }),
-  );
+  const records = await findRecords(tables, unsure);
   const isWritten = (request: RunRequest): request is RunWrite =>
     request.kind === 'open' ? !runs.has(request.id) && !records.has(request.id) : holds(request);
 
@@ -104,8 +88,13 @@ async function write(
     const old = before.get(id) as StoredRun;
     const until = leaseMs === null ? old.leasedUntil : now + leaseMs;
     runs.push({
-      ...{ id, operation, stamp, started_at: change.kind === 'open' ? now : old.startedAt, leased_until: until },
-      ...{ due_at: restMs === null ? null : until + restMs, progress: Buffer.from(progress ?? old.progress) },
+      id,
+      operation,
+      stamp,
+      started_at: change.kind === 'open' ? now : old.startedAt,
+      leased_until: until,
+      due_at: restMs === null ? null : until + restMs,
+      progress: Buffer.from(progress ?? old.progress),
     });
   }
   await tables.remove('runs', {

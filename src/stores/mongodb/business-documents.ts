@@ -1,7 +1,7 @@
 import { type ClientSession, type Db, type Document, ObjectId, UUID } from 'mongodb';
-import { digest, joinParts } from '../../core/digest.js';
 import type { Column, Gate, Position } from '../../core/guard.js';
-import { looseSpelling, type RowChange } from '../transactional/tables.js';
+import { missingRowName } from '../transactional/missing-rows.js';
+import type { RowChange } from '../transactional/tables.js';
 import type { Collections } from './collections.js';
 
 // Positions that are kept in a field of the application's own documents.
@@ -74,9 +74,9 @@ export async function lockDocuments(
   gates: readonly Gate[],
 ): Promise<Map<string, Position>> {
   const found = await readDocuments(db, within, column, gates);
-  const locks = gates.flatMap(({ id, entity: [text = ''] }) => {
-    const _id = digest(joinParts([column.table, looseSpelling(text)])).slice(0, LOCK_DIGITS);
-    return found.has(id) ? [] : { updateOne: { filter: { _id }, update: { $inc: { touches: 1 } }, upsert: true } };
+  const locks = gates.flatMap((gate) => {
+    const _id = missingRowName(column, gate).slice(0, LOCK_DIGITS);
+    return found.has(gate.id) ? [] : { updateOne: { filter: { _id }, update: { $inc: { touches: 1 } }, upsert: true } };
   });
   if (locks.length > 0) await collections('locks').bulkWrite(locks, within);
   return found;

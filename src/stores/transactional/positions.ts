@@ -1,8 +1,9 @@
-import type { Digest } from '../../../core/digest.js';
-import type { Gate, Position } from '../../../core/guard.js';
-import { readJson } from '../json-columns.js';
-import { type Row, type Tables, toDigest } from '../tables.js';
+import type { Digest } from '../../core/digest.js';
+import type { Gate, Position } from '../../core/guard.js';
+import { readJson } from './json-columns.js';
+import { type Row, type Tables, toDigest } from './tables.js';
 
+/** Of a parked message. */
 export const gateOf = (row: Row): Gate => readJson<Gate>(row.gate) as Gate;
 
 /** Returns false if the position is in a column, and its row is missing. */
@@ -33,7 +34,7 @@ export async function readPositions(tables: Tables, gates: readonly Gate[]): Pro
     const read = async (some: readonly Gate[]): Promise<boolean> => {
       const found = column
         ? await tables.tryRows(() => tables.readRows(column, some))
-        : await readOwn(tables, [...together.keys()]);
+        : await readOwnPositions(tables, [...together.keys()]);
       if (found)
         for (const { id } of some) positions.set(id, { value: found.get(id)?.value ?? null, fingerprint: null });
       return found !== undefined;
@@ -44,8 +45,13 @@ export async function readPositions(tables: Tables, gates: readonly Gate[]): Pro
   return positions;
 }
 
-export async function readOwn(tables: Tables, ids: readonly Digest[], lock?: 'wait'): Promise<Map<Digest, Position>> {
-  const selection = { columns: ['id', 'value', 'origin', 'fingerprint'], ...(lock && { lock }) };
+/** Those in our own table. */
+export async function readOwnPositions(
+  tables: Tables,
+  ids: readonly Digest[],
+  lock?: 'wait',
+): Promise<Map<Digest, Position>> {
+  const selection = { columns: ['id', 'value', 'origin', 'fingerprint'], lock };
   const text = (column: unknown): string | null => (column === null ? null : String(column));
   return new Map(
     (await tables.find('positions', { id: { among: ids } }, selection)).map(({ id, value, origin, fingerprint }) => [
