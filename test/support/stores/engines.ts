@@ -7,12 +7,15 @@ import { loadLibrary } from './libraries.js';
 
 export { temporaryFolder };
 
+/** Of this run of Vitest and this place in its pool, since several runs may share a server. */
+const OWN = `test_${process.ppid}_${process.env.VITEST_POOL_ID}`;
+
 const inUse = new Set<string>();
 
 /** A name that no other test has just now. Emptying a database costs far less than dropping it and making another. */
 function borrowName(kind = '') {
   let name = '';
-  for (let index = 0; !name || inUse.has(name); index++) name = `test_${process.env.VITEST_POOL_ID}_${kind}${index}`;
+  for (let index = 0; !name || inUse.has(name); index++) name = `${OWN}_${kind}${index}`;
   inUse.add(name);
   onTestFinished(() => void inUse.delete(name));
   return name;
