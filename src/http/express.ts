@@ -1,4 +1,4 @@
-import type { Request, RequestHandler } from 'express';
+import type { ErrorRequestHandler, Request, RequestHandler } from 'express';
 import type { ExternalOnce } from '../api.js';
 import { NodeExchange } from './node/exchange.js';
 import type { IdempotencyContext, IdempotencyOptions } from './options.js';
@@ -41,11 +41,18 @@ export function idempotency<Tx>(once: ExternalOnce<Tx>, options: IdempotencyOpti
   };
 }
 
+const watchedApps = new WeakSet<object>();
+const passOn: ErrorRequestHandler = (error, _request, _response, next) => next(error);
+
 /**
  * Express tells middleware nothing of a throw further on, and an error handler may answer one with a redirect or a
  * page, which would commit half of the writes. Every error handler is called through this method of the router's layers.
  */
 function watchErrors({ app }: Request): void {
+  if (watchedApps.has(app)) return;
+  watchedApps.add(app);
+  // Without any error handler, a throw would reach Express's last resort unseen.
+  app.use(passOn);
   const { stack } = (app as { _router?: Request['app']['router'] })._router ?? app.router;
   const layer = Object.getPrototypeOf(stack[0]);
   if (layer[WATCHED]) return;

@@ -13,15 +13,18 @@ const malformed = ({ httpKeyLength }: Limits): Refusal =>
 /** The draft's quoted form and Stripe's bare one are the same key. */
 export function keyFromHeader(header: string | undefined, limits: Limits): string[] | undefined {
   if (header === undefined) return undefined;
-  if (BARE.test(header)) return checkedKey(header, limits);
-  let key: unknown;
-  try {
-    [key] = parseItem(header);
-  } catch {
-    throw malformed(limits);
-  }
-  if (typeof key !== 'string') throw malformed(limits);
+  const key = BARE.test(header) ? header : unquoted(header);
+  // What `fetch` sends for a key that is missing. A client's second purchase would pass for a repeat of its first.
+  if (typeof key !== 'string' || key === 'undefined' || key === 'null') throw malformed(limits);
   return checkedKey(key, limits);
+}
+
+function unquoted(header: string): unknown {
+  try {
+    return parseItem(header)[0];
+  } catch {
+    return undefined;
+  }
 }
 
 export function checkedKey(key: unknown, limits: Limits): string[] | undefined {
@@ -36,8 +39,9 @@ export function checkedKey(key: unknown, limits: Limits): string[] | undefined {
 }
 
 export function callerParts(caller: unknown, limits: Limits): string[] {
+  const parts = caller === undefined || caller === null ? undefined : keyParts('caller', caller, limits);
   // What a template makes of a missing user would put all such callers under one name.
-  if (caller !== undefined && caller !== null && caller !== 'undefined') return keyParts('caller', caller, limits);
+  if (parts && !parts.includes('undefined')) return parts;
   throw new OncewardError(
     'INVALID_KEY',
     '`caller` returned nothing, so this request cannot be kept apart from those of others. Authenticate before the idempotency guard.',

@@ -85,6 +85,18 @@ test('a request is stored as documented', async () => {
   ]);
 });
 
+test('what a template makes of a missing value is neither a caller nor a key', async () => {
+  const { once } = await setUp(sqliteHarness);
+  const post = (caller, key) =>
+    idempotentHandler(once, { ...options, caller: () => caller }, () => new Response())(
+      new Request('http://127.0.0.1/', upload('a', key)),
+    );
+  for (const caller of ['undefined', ['acme', 'undefined']])
+    await expect(post(caller, 'k')).rejects.toMatchObject(coded('INVALID_KEY'));
+  for (const key of ['undefined', 'null', '"undefined"'])
+    expect(await (await post('ann', key)).json()).toMatchObject({ type: 'urn:onceward:key-malformed' });
+});
+
 describe.each([
   [4, express4],
   [5, express5],
@@ -153,6 +165,26 @@ describe.each([
       expect([await send(url), bodies]).toMatchObject([{ text: '1', replayed: place === 'after' }, [{ cents: 5 }]]);
     },
   );
+
+  test.each([
+    ['has begun its answer', (response) => response.write('half')],
+    ['has set a 4xx', (response) => response.status(402)],
+  ])('without any error handler, a throw leaves the outcome unknown though the handler %s', async (_, begin) => {
+    const { once } = await setUp(sqliteHarness);
+    const guard = forExpress(once, { ...options, effects: 'external', whenUnknown: 'hold' });
+    const url = await serve(
+      express().post('/pay', guard, (_, response) => {
+        begin(response);
+        throw new Error('the provider hung up');
+      }),
+    );
+    // Express cuts the connection of an answer that has begun.
+    await send(url).catch(() => {});
+    expect([(await send(url)).problem, (await once.admin.unknown.list()).items]).toMatchObject([
+      'outcome-unknown',
+      [{ error: { name: 'NotKept' } }],
+    ]);
+  });
 
   test('a second guard is an error, unless the first skips that route', async () => {
     const { once } = await setUp(sqliteHarness);
