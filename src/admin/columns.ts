@@ -1,5 +1,6 @@
 import type { OutboxMessage } from '../core/outbox.js';
 import type { Gap, ParkedMessage } from '../core/parking.js';
+import type { Finding } from './doctor.js';
 import type { UnfinishedRun, UnknownOutcome } from './run-catalog.js';
 import type { Status } from './status.js';
 import { whyParked } from './story.js';
@@ -67,3 +68,10 @@ export const GAP_COLUMNS: Columns<Gap> = {
   Waiting: ({ waiting }) => waiting,
   Since: ({ since }) => relative(since),
 };
+
+export const findingColumns = (showsApplication: boolean): Columns<Finding> => ({
+  Level: ({ level }) => level,
+  Check: ({ check }) => check,
+  ...(showsApplication && { Application: ({ application }) => application }),
+  Finding: ({ message }) => message,
+});

@@ -3,7 +3,7 @@ import { hasCode } from '../core/errors.js';
 import type { Weakness } from '../core/oversight.js';
 import type { LeaseStore } from '../core/store.js';
 import { TOLERATED_LAG_MS } from './run-catalog.js';
-import { isUnrelayed, readStatus, type Status } from './status.js';
+import { isUnrelayed, readStatus, type Status, unsent } from './status.js';
 import { amount } from './words.js';
 
 export interface Finding {
@@ -21,7 +21,8 @@ const GAP_GRACE_MS = 10 * 60 * 1000;
 const long = (durationMs: number): string => ms(durationMs, { long: true });
 const warning = (message: string): Weakness[] => [{ level: 'warning', message }];
 
-export async function diagnose(store: LeaseStore, applications: readonly string[]): Promise<Finding[]> {
+/** An application is given by its name, or by its status if that has been read already. */
+export async function diagnose(store: LeaseStore, applications: readonly (string | Status)[]): Promise<Finding[]> {
   try {
     await store.schema.check();
   } catch (error) {
@@ -34,8 +35,10 @@ export async function diagnose(store: LeaseStore, applications: readonly string[
     ...report('durability', await store.oversight.weakSettings(), 'The server is set to keep what it confirms.'),
     ...report('cleanup', await cleanupTrouble(store), 'It keeps up.'),
   ];
-  for (const application of applications)
-    findings.push(...inStatus(await readStatus(store, application)).map((finding) => ({ ...finding, application })));
+  for (const given of applications) {
+    const status = typeof given === 'string' ? await readStatus(store, given) : given;
+    findings.push(...inStatus(status).map((finding) => ({ ...finding, application: status.application })));
+  }
   return findings;
 }
 
@@ -66,9 +69,9 @@ async function cleanupTrouble({ oversight }: LeaseStore): Promise<Weakness[]> {
 }
 
 function relayTrouble(outbox: NonNullable<Status['outbox']>): Weakness[] {
-  const { waiting, failing, held, lagMs, relays } = outbox;
-  const backlog = `The outbox has ${amount(waiting + failing + held, 'message')}, the oldest from ${long(lagMs)} ago`;
-  if (relays === 0 && waiting + failing + held > 0) {
+  const { failing, lagMs, relays } = outbox;
+  const backlog = `The outbox has ${amount(unsent(outbox), 'message')}, the oldest from ${long(lagMs)} ago`;
+  if (relays === 0 && unsent(outbox) > 0) {
     const message = `No relay is running. ${backlog}. Start one with once.relay().`;
     return [{ level: isUnrelayed(outbox) ? 'problem' : 'warning', message }];
   }

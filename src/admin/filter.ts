@@ -2,8 +2,9 @@ import type { OutboxMessage } from '../core/outbox.js';
 import type { ParkedMessage, ParkReason } from '../core/parking.js';
 import type { Admin } from './admin.js';
 
+/** The two places where messages wait, by their names in `Admin`. */
 export type Box = 'parked' | 'outbox';
-export type Chosen = ParkedMessage | OutboxMessage;
+export type AnyMessage = ParkedMessage | OutboxMessage;
 
 /** More than a store can look up, so the rest is tested here. */
 export interface MessageFilter {
@@ -11,7 +12,7 @@ export interface MessageFilter {
   reason?: ParkReason | undefined;
   operation?: string | undefined;
   topic?: string | undefined;
-  state?: Chosen['state'] | undefined;
+  state?: AnyMessage['state'] | undefined;
   olderThanMs?: number | undefined;
   /** Bounds on the id. The first is left out. */
   after?: string | undefined;
@@ -24,9 +25,9 @@ export async function* matching(
   box: Box,
   { consumer, reason, operation, topic, state, olderThanMs, after: from, until }: MessageFilter,
   onProgress?: (count: number) => void,
-): AsyncIterable<Chosen> {
+): AsyncIterable<AnyMessage> {
   const before = olderThanMs === undefined ? Infinity : Date.now() - olderThanMs;
-  const fits = (message: Chosen): boolean =>
+  const fits = (message: AnyMessage): boolean =>
     (state ?? message.state) === message.state &&
     (topic ?? message.topic) === message.topic &&
     (operation === undefined || operation === (message as ParkedMessage).operation) &&

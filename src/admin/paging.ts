@@ -13,9 +13,6 @@ export interface PageQuery {
   limit?: number | undefined;
 }
 
-/** Refuses once the application is closed, and keeps it from closing meanwhile. */
-export type Run = <T>(work: () => Promise<T>) => Promise<T>;
-
 const NUMBER = /^\d{1,15}$/;
 
 export async function paged<Item extends { id: string }>(

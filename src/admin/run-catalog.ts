@@ -1,6 +1,6 @@
 import type { ErrorSummary } from '../core/errors.js';
 import type { Runs, StoredRun } from '../core/runs.js';
-import { idempotencyKeyOf, type Progress, readProgress } from '../operations/runs/progress.js';
+import { idempotencyKeyOf, isUndo, type Progress, RECORD, readProgress } from '../operations/runs/progress.js';
 import { type Page, type PageQuery, paged } from './paging.js';
 
 /** An external call or a saga that has begun and not ended. */
@@ -61,7 +61,7 @@ export async function countRuns(runs: Runs, application: string): Promise<RunCou
   for await (const { run, progress, now } of allRuns(runs)) {
     if (++seen > MOST_COUNTED) return { ...counts, isPartial: true };
     if (progress.application !== application) continue;
-    const { state, failures, retryAt } = describe(run, progress, now);
+    const { state, failures, retryAt } = describeRun(run, now, progress);
     counts[state]++;
     if (state === 'waiting' && (failures >= FAILURES_TO_STICK || now - Number(retryAt) > TOLERATED_LAG_MS))
       counts.stuck++;
@@ -73,13 +73,6 @@ export async function applicationsWithRuns(runs: Runs): Promise<string[]> {
   const names: string[] = [];
   for await (const { progress } of allRuns(runs)) if (names.push(progress.application) === READ_AT_A_TIME) break;
   return names;
-}
-
-export function describeRun(run: StoredRun, now: number, progress = readProgress(run)): UnfinishedRun | UnknownOutcome {
-  const described = describe(run, progress, now);
-  if (described.state !== 'unknown' || !progress.doubt) return described;
-  const { action: step, since = 0 } = progress.doubt;
-  return { ...described, step, idempotencyKey: idempotencyKeyOf(run.id, progress, step), since: new Date(since) };
 }
 
 async function* allRuns(runs: Runs, from?: string): AsyncIterable<{ run: StoredRun; progress: Progress; now: number }> {
@@ -108,10 +101,11 @@ function list<Item extends UnfinishedRun>(
   return paged(query, read, /^[0-9a-f]{32}$/);
 }
 
-function describe({ id, leasedUntil, startedAt, dueAt }: StoredRun, progress: Progress, now: number): UnfinishedRun {
+export function describeRun(run: StoredRun, now: number, progress = readProgress(run)): UnfinishedRun | UnknownOutcome {
+  const { id, leasedUntil, startedAt, dueAt } = run;
   const { operation, key, doubt, trouble, rejection, finished } = progress;
   const isLeased = leasedUntil > now;
-  return {
+  const described: UnfinishedRun = {
     id,
     operation,
     key,
@@ -125,4 +119,11 @@ function describe({ id, leasedUntil, startedAt, dueAt }: StoredRun, progress: Pr
     startedAt: new Date(startedAt),
     retryAt: isLeased || dueAt === null ? undefined : new Date(dueAt),
   };
+  if (isLeased || !doubt) return described;
+  const { action: step, since = 0 } = doubt;
+  return { ...described, step, idempotencyKey: idempotencyKeyOf(id, progress, step), since: new Date(since) };
 }
+
+/** Only what follows an effect can be done by hand. A step itself has a value that later ones need. */
+export const maySkip = (step: string, isSaga: boolean | undefined): boolean =>
+  isSaga ? isUndo(step) : step === RECORD;

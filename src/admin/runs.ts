@@ -7,16 +7,16 @@ import { ResultFormat } from '../core/values.js';
 import { newStamp } from '../operations/runs/lease.js';
 import {
   goesOnAlone,
-  isUndo,
   type Progress,
   readProgress,
   toStored,
   withFinished,
   withRejection,
 } from '../operations/runs/progress.js';
-import { type AdminHost, locate } from './explain.js';
-import type { Page, PageQuery, Run } from './paging.js';
-import { listRuns, listUnknown, type UnfinishedRun, type UnknownOutcome } from './run-catalog.js';
+import type { AdminHost, WhileOpen } from './host.js';
+import { locate } from './keys.js';
+import type { Page, PageQuery } from './paging.js';
+import { listRuns, listUnknown, maySkip, type UnfinishedRun, type UnknownOutcome } from './run-catalog.js';
 
 /** A saga's needs its `step`, since the run may have moved on to another doubt. With a `codec`, give `value` encoded. */
 export type Resolution = ({ done: true; value?: unknown } | { done: false }) & { step?: string | undefined };
@@ -37,13 +37,13 @@ export interface RunAdmin {
   skip(operation: string, key: Key, step: string): Promise<void>;
 }
 
-export function createRunAdmin(host: AdminHost, run: Run): { unknown: UnknownAdmin; runs: RunAdmin } {
+export function createRunAdmin(host: AdminHost, whileOpen: WhileOpen): { unknown: UnknownAdmin; runs: RunAdmin } {
   const { application, limits, store } = host;
   const format = new ResultFormat(limits, undefined, 'The value');
 
   /** `edit` returns nothing if the run is not in the state that `wanted` names. */
   const amend = (name: string, key: Key, wanted: string, edit: (progress: Progress) => Progress | undefined) =>
-    run(async (): Promise<void> => {
+    whileOpen(async (): Promise<void> => {
       const { id, operation, look } = locate(host, name, key);
       const found = await look();
       if (found.kind === 'run' && found.leasedUntil > found.now) throw running();
@@ -60,7 +60,7 @@ export function createRunAdmin(host: AdminHost, run: Run): { unknown: UnknownAdm
 
   return {
     unknown: {
-      list: (query = {}) => run(() => listUnknown(store.runs, application, query)),
+      list: (query = {}) => whileOpen(() => listUnknown(store.runs, application, query)),
       async resolve(operation, key, resolution) {
         const done: unknown = resolution?.done;
         if (typeof done !== 'boolean') throw invalidOption('done', 'true or false', done);
@@ -75,7 +75,7 @@ export function createRunAdmin(host: AdminHost, run: Run): { unknown: UnknownAdm
       },
     },
     runs: {
-      list: (query = {}) => run(() => listRuns(store.runs, application, query)),
+      list: (query = {}) => whileOpen(() => listRuns(store.runs, application, query)),
       retry: (operation, key) =>
         amend(operation, key, 'run that goes on by itself', (progress) =>
           goesOnAlone(progress) ? progress : undefined,
@@ -90,7 +90,7 @@ export function createRunAdmin(host: AdminHost, run: Run): { unknown: UnknownAdm
         amend(operation, key, `failing undo or record called '${step}'`, (progress) => {
           if (progress.doubt) throw unsettled(progress.doubt.action);
           const isFailing = step !== undefined && progress.trouble?.action === step;
-          return isFailing && (isUndo(step) || !progress.isSaga) ? withFinished(progress, step, null) : undefined;
+          return isFailing && maySkip(step, progress.isSaga) ? withFinished(progress, step, null) : undefined;
         }),
     },
   };

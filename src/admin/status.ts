@@ -7,6 +7,11 @@ import { countRuns, type RunCounts, TOLERATED_LAG_MS } from './run-catalog.js';
 
 type ParkedState = ParkedMessage['state'];
 
+// The states that a status counts, the most urgent first.
+export const PARKED_STATES = ['parked', 'retrying', 'held', 'early'] as const;
+export const RUN_STATES = ['unknown', 'running', 'waiting'] as const;
+export const OUTBOX_STATES = ['failing', 'waiting', 'held'] as const;
+
 export interface Status {
   application: string;
   /** The store's clock. */
@@ -30,22 +35,8 @@ export async function readStatus(store: LeaseStore, application: string): Promis
     countRuns(store.runs, application),
     hasTransactions(store) ? store.outbox.catalog.census(application) : undefined,
   ]);
-  const parked: Status['parked'] = { parked: 0, retrying: 0, held: 0, early: 0, groups: [] };
-  for (const { scheduled, ...group } of groups.sort((a, b) => Number(a.since) - Number(b.since))) {
-    for (const [isScheduled, count] of [
-      [false, group.count - scheduled],
-      [true, scheduled],
-    ] as const) {
-      const state = stateOf(group.reason, isScheduled, !isScheduled && group.reason === 'held');
-      parked[state] += count;
-      if (count > 0) parked.groups.push({ ...group, state, count });
-    }
-  }
-  const absentConsumers: string[] = [];
-  for (const consumer of new Set(groups.flatMap((group) => (group.scheduled > 0 ? group.consumer : [])))) {
-    const { inMs, interruptedInMs } = await store.parking.queue.nextDue({ application, consumer });
-    if (Math.min(inMs, interruptedInMs) < -TOLERATED_LAG_MS) absentConsumers.push(consumer);
-  }
+  const parked = byState(groups);
+  const absentConsumers = await overdueConsumers(store, application, groups);
   return {
     application,
     absentConsumers,
@@ -59,6 +50,37 @@ export async function readStatus(store: LeaseStore, application: string): Promis
     outbox,
   };
 }
+
+/** A group has messages in two states if only some of them have a time to run at. */
+function byState(groups: readonly ParkedGroup[]): Status['parked'] {
+  const parked: Status['parked'] = { parked: 0, retrying: 0, held: 0, early: 0, groups: [] };
+  for (const { scheduled, ...group } of groups.toSorted((a, b) => Number(a.since) - Number(b.since))) {
+    for (const [isScheduled, count] of [
+      [false, group.count - scheduled],
+      [true, scheduled],
+    ] as const) {
+      const state = stateOf(group.reason, isScheduled, !isScheduled && group.reason === 'held');
+      parked[state] += count;
+      if (count > 0) parked.groups.push({ ...group, state, count });
+    }
+  }
+  return parked;
+}
+
+async function overdueConsumers(
+  store: LeaseStore,
+  application: string,
+  groups: readonly ParkedGroup[],
+): Promise<string[]> {
+  const overdue: string[] = [];
+  for (const consumer of new Set(groups.flatMap((group) => (group.scheduled > 0 ? group.consumer : [])))) {
+    const { inMs, interruptedInMs } = await store.parking.queue.nextDue({ application, consumer });
+    if (Math.min(inMs, interruptedInMs) < -TOLERATED_LAG_MS) overdue.push(consumer);
+  }
+  return overdue;
+}
+
+export const unsent = ({ waiting, failing, held }: OutboxCensus): number => waiting + failing + held;
 
 export const isUnrelayed = (outbox: OutboxCensus | undefined): boolean =>
   outbox?.relays === 0 && outbox.lagMs > TOLERATED_LAG_MS;

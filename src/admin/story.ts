@@ -1,12 +1,13 @@
 import type { OutboxMessage } from '../core/outbox.js';
 import type { ParkedMessage, ParkReason } from '../core/parking.js';
 import type { Explanation } from './explain.js';
+import type { AnyMessage } from './filter.js';
 import type { UnfinishedRun, UnknownOutcome } from './run-catalog.js';
 import { amount, bodyText, errorText, type Facts, keyText, number, valueText, when } from './words.js';
 
 // What the command line and the dashboard say about a key or a message.
 
-export const REASONS: Record<ParkReason, string> = {
+const REASONS: Record<ParkReason, string> = {
   failed: 'Its handler threw.',
   unknown: 'Its call to another system may or may not have happened.',
   crashed: 'It kept killing the process.',
@@ -35,7 +36,7 @@ const HEADLINES: Record<Explanation['state'], string> = {
   none: 'No trace of this key, which does not prove that it never ran.',
 };
 
-export interface Story {
+interface Story {
   headline: string;
   /** What may have been typed wrong. */
   hints: string[];
@@ -90,7 +91,7 @@ function runFacts(run: UnfinishedRun | UnknownOutcome): Facts {
 export const whyParked = ({ reason, heldBy, error }: ParkedMessage): string =>
   heldBy ? `Behind message ${heldBy}.` : errorText(error) || REASONS[reason];
 
-export const messageFacts = (message: ParkedMessage | OutboxMessage): Facts =>
+export const messageFacts = (message: AnyMessage): Facts =>
   'reason' in message ? parkedFacts(message) : outboxFacts(message);
 
 const parkedFacts = (message: ParkedMessage): Facts => [
@@ -123,7 +124,7 @@ const outboxFacts = (message: OutboxMessage): Facts => [
 ];
 
 /** The texts of a message that can take many lines. */
-export function messageTexts({ error, headers = {}, body }: (ParkedMessage | OutboxMessage) & { body: Buffer }): Facts {
+export function messageTexts({ error, headers = {}, body }: AnyMessage & { body: Buffer }): Facts {
   const frames = error?.stack?.split('\n').filter((line) => /^\s+at /.test(line)) ?? [];
   return [
     ['Payload', bodyText(body)],

@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
-import { type Columns, GROUP_COLUMNS } from '../admin/columns.js';
-import { diagnose, type Finding, standstills } from '../admin/doctor.js';
-import type { Status } from '../admin/status.js';
+import { type Columns, findingColumns, GROUP_COLUMNS } from '../admin/columns.js';
+import { diagnose, standstills } from '../admin/doctor.js';
+import { OUTBOX_STATES, PARKED_STATES, RUN_STATES, readStatus, type Status } from '../admin/status.js';
 import { amount, duration, number, timestamp } from '../admin/words.js';
 import { hasCode } from '../core/errors.js';
 import { COUNTED } from '../core/oversight.js';
 import { EXIT } from './exit.js';
 import { define } from './invocation.js';
-import { listing, table } from './output.js';
+import { listing, table } from './layout.js';
 
 const CALL_COLUMNS: Columns<Status['operations'][number]> = {
   Operation: ({ operation }) => operation,
@@ -16,19 +16,19 @@ const CALL_COLUMNS: Columns<Status['operations'][number]> = {
 
 function describe(status: Status): string[] {
   const { application, at, needsAttention, operations, parked, runs, outbox } = status;
-  const counts = <State extends string>(of: Record<NoInfer<State>, number>, ...states: State[]): string =>
+  const counts = <State extends string>(of: Record<NoInfer<State>, number>, states: readonly State[]): string =>
     states.map((state) => `${number(of[state])} ${state}`).join(', ');
   return [
     `${application} at ${timestamp(at)}: ${needsAttention ? 'needs attention' : 'nothing needs you'}.`,
     ...standstills(status),
     '',
     ...listing([
-      ['Messages', counts(parked, 'parked', 'retrying', 'held', 'early')],
-      ['Runs', `${runs.isPartial ? 'at least ' : ''}${counts(runs, 'unknown', 'running', 'waiting')}`],
+      ['Messages', counts(parked, PARKED_STATES)],
+      ['Runs', `${runs.isPartial ? 'at least ' : ''}${counts(runs, RUN_STATES)}`],
       [
         'Outbox',
         outbox &&
-          `${counts(outbox, 'failing', 'waiting', 'held')}; lag ${duration(outbox.lagMs)}; ${amount(outbox.relays, 'relay')} running`,
+          `${counts(outbox, OUTBOX_STATES)}; lag ${duration(outbox.lagMs)}; ${amount(outbox.relays, 'relay')} running`,
       ],
     ]),
     ...(parked.groups.length > 0 ? ['', ...table(GROUP_COLUMNS, parked.groups)] : []),
@@ -44,7 +44,8 @@ export function addStatus(program: Command): void {
     program.command('status').description('what is flowing, and what is stuck'),
     ['status', 'status --json'],
     async (invocation) => {
-      const status = await (await invocation.admin()).status();
+      const { store, application } = await invocation.host();
+      const status = await readStatus(store, application);
       invocation.answer(status, () => describe(status));
       if (status.needsAttention) process.exitCode = EXIT.needsAttention;
     },
@@ -64,17 +65,7 @@ export function addDoctor(program: Command): void {
         throw error;
       });
       const findings = await diagnose(await invocation.store(), names);
-      invocation.answer({ findings }, () =>
-        table<Finding>(
-          {
-            Level: ({ level }) => level,
-            Check: ({ check }) => check,
-            ...(names.length > 1 && { Application: ({ application }) => application }),
-            Finding: ({ message }) => message,
-          },
-          findings,
-        ),
-      );
+      invocation.answer({ findings }, () => table(findingColumns(names.length > 1), findings));
       if (findings.some(({ level }) => level === 'problem' || (strict && level === 'warning')))
         process.exitCode = EXIT.needsAttention;
     },

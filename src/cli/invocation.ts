@@ -1,13 +1,11 @@
-import { createInterface } from 'node:readline/promises';
 import type { Command } from 'commander';
-import { type Admin, createAdmin } from '../admin/admin.js';
-import { Cleanup } from '../admin/cleanup.js';
+import type { Admin } from '../admin/admin.js';
 import type { Deed } from '../admin/deeds.js';
+import type { AdminHost } from '../admin/host.js';
 import { applicationsWithRuns } from '../admin/run-catalog.js';
 import { number, printable, some } from '../admin/words.js';
 import { LARGEST_LIMITS } from '../core/limits.js';
 import { checkedName } from '../core/options.js';
-import { Reporter } from '../core/reporter.js';
 import type { LeaseStore } from '../core/store.js';
 import { EXIT, NotConfirmed, usageError } from './exit.js';
 import { complain, progress, say, sayJson } from './output.js';
@@ -53,20 +51,18 @@ export class Invocation {
     return [name];
   }
 
-  /** Not through `createOnce`, which would take most of the command's time to load. */
-  async application(given?: string): Promise<{ name: string; admin: Admin }> {
-    const [name, ...others] = given === undefined ? await this.applications() : [given];
+  /** The store with its one application: that which was named, or the only one that it knows of. */
+  async host(): Promise<AdminHost> {
+    const [name, ...others] = await this.applications();
     if (name === undefined)
       throw usageError('This store knows of no application yet. Give --name, as in createOnce, or check --prefix.');
     if (others.length > 0)
       throw usageError(`This store holds several applications. Give --name: ${[name, ...others].join(', ')}.`);
-    const store = await this.store();
-    const host = { application: checkedName('--name', name), store, limits: LARGEST_LIMITS };
-    return { name, admin: createAdmin(host, new Cleanup(store, new Reporter(name, false)), (work) => work()) };
+    return hostOf(await this.store(), checkedName('--name', name));
   }
 
-  async admin(name?: string): Promise<Admin> {
-    return (await this.application(name)).admin;
+  async admin(): Promise<Admin> {
+    return adminOf(await this.host());
   }
 
   answer(data: unknown, lines: () => string[]): void {
@@ -94,9 +90,26 @@ export class Invocation {
   }
 }
 
+export const hostOf = (store: LeaseStore, application: string): AdminHost => ({
+  application,
+  store,
+  limits: LARGEST_LIMITS,
+});
+
+/** Loading takes most of a command's time. So this is not `createOnce`, and commands that can do without it do. */
+export async function adminOf(host: AdminHost): Promise<Admin> {
+  const [{ createAdmin }, { Cleanup }, { Reporter }] = await Promise.all([
+    import('../admin/admin.js'),
+    import('../admin/cleanup.js'),
+    import('../core/reporter.js'),
+  ]);
+  return createAdmin(host, new Cleanup(host.store, new Reporter(host.application, false)), (work) => work());
+}
+
 async function confirm({ title, risk }: Deed): Promise<void> {
   complain(`${printable(title)}. ${risk}`);
   if (!process.stdin.isTTY) throw new NotConfirmed('Nothing was done. There is no terminal to ask on, so add --yes.');
+  const { createInterface } = await import('node:readline/promises');
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
   const answer = await Promise.race([terminal.question('Go ahead? [y/N] ').catch(() => ''), closed]);

@@ -1,12 +1,15 @@
 import { type Command, Option } from 'commander';
-import { GAP_COLUMNS, PARKED_COLUMNS, RUN_COLUMNS, UNKNOWN_COLUMNS } from '../admin/columns.js';
-import { gapDeed, KEY_DEEDS, type Subject } from '../admin/deeds.js';
+import type { Admin } from '../admin/admin.js';
+import { type Columns, GAP_COLUMNS, PARKED_COLUMNS, RUN_COLUMNS, UNKNOWN_COLUMNS } from '../admin/columns.js';
+import { gapDeed } from '../admin/deeds.js';
+import { type KeyAction, keyDeed, type Subject } from '../admin/key-deeds.js';
+import type { Page, PageQuery } from '../admin/paging.js';
 import { tell } from '../admin/story.js';
 import { number } from '../admin/words.js';
 import { EXIT, usageError } from './exit.js';
 import { define, type Invocation } from './invocation.js';
-import { listing, table } from './output.js';
-import { answerPage, type PageFlags, paged } from './paging.js';
+import { listing, table } from './layout.js';
+import { answerPage, type PageFlags, withPageFlags } from './paging.js';
 
 type KeyFlags = Pick<Subject, 'step' | 'value'>;
 
@@ -18,16 +21,30 @@ const forKey = (parent: Command, name: string, description: string): Command =>
     .argument('<key...>', 'each part of the key; after -- if one starts with a dash');
 
 const doing =
-  (name: keyof typeof KEY_DEEDS) =>
+  (action: KeyAction) =>
   async (invocation: Invocation, operation: string, key: string[], { step, value }: KeyFlags): Promise<void> =>
-    invocation.carryOut(KEY_DEEDS[name](await invocation.admin(), { operation, key, step, value }));
+    invocation.carryOut(await keyDeed(await invocation.admin(), action, { operation, key, step, value }));
+
+function addList<Item>(
+  parent: Command,
+  columns: Columns<Item>,
+  read: (admin: Admin, query: PageQuery) => Promise<Page<Item>>,
+): void {
+  define(
+    withPageFlags(parent.command('list').description('list them')),
+    [`${parent.name()} list`],
+    async (invocation, flags: PageFlags) =>
+      answerPage(invocation, await read(await invocation.admin(), flags), columns),
+  );
+}
 
 export function addExplain(program: Command): void {
   define(
     forKey(program, 'explain', "tell one key's story"),
     ['explain charge order-7', 'explain debit tenant-1 order-7 --json'],
     async (invocation, operation: string, key: string[]) => {
-      const explanation = await (await invocation.admin()).explain(operation, key);
+      const { explain } = await import('../admin/explain.js');
+      const explanation = await explain(await invocation.host(), operation, key);
       const { parked, behind } = explanation;
       const { headline, hints, facts } = tell(explanation);
       invocation.answer(explanation, () => [
@@ -43,12 +60,8 @@ export function addExplain(program: Command): void {
 }
 
 export function addKeyCommands(program: Command): void {
-  const list = (parent: Command): Command => paged(parent.command('list').description('list them'));
-
   const unknown = program.command('unknown').description('calls that may or may not have happened');
-  define(list(unknown), ['unknown list'], async (invocation, flags: PageFlags) =>
-    answerPage(invocation, await (await invocation.admin()).unknown.list(flags), UNKNOWN_COLUMNS),
-  );
+  addList(unknown, UNKNOWN_COLUMNS, (admin, query) => admin.unknown.list(query));
   define(
     forKey(unknown, 'resolve', 'say what the other system has told you')
       .option('--done', 'it happened')
@@ -66,9 +79,7 @@ export function addKeyCommands(program: Command): void {
   );
 
   const runs = program.command('runs').description('sagas and external calls under way');
-  define(list(runs), ['runs list'], async (invocation, flags: PageFlags) =>
-    answerPage(invocation, await (await invocation.admin()).runs.list(flags), RUN_COLUMNS),
-  );
+  addList(runs, RUN_COLUMNS, (admin, query) => admin.runs.list(query));
   define(forKey(runs, 'retry', 'make one due now'), ['runs retry checkout order-7'], doing('resume'));
   define(forKey(runs, 'cancel', "undo a saga's steps"), ['runs cancel checkout order-7'], doing('cancel'));
   define(
@@ -78,9 +89,7 @@ export function addKeyCommands(program: Command): void {
   );
 
   const gaps = program.command('gaps').description('entities whose messages wait for an earlier one');
-  define(list(gaps), ['gaps list'], async (invocation, flags: PageFlags) =>
-    answerPage(invocation, await (await invocation.admin()).gaps.list(flags), GAP_COLUMNS),
-  );
+  addList(gaps, GAP_COLUMNS, (admin, query) => admin.gaps.list(query));
   define(
     gaps.command('skip <id>').description('give up on the missing messages'),
     ['gaps skip 12'],

@@ -2,15 +2,18 @@ import { isUtf8 } from 'node:buffer';
 import { type Command, Option } from 'commander';
 import { type Columns, OUTBOX_COLUMNS, PARKED_COLUMNS } from '../admin/columns.js';
 import { messagesDeed } from '../admin/deeds.js';
-import { type Box, type Chosen, type MessageFilter, matching } from '../admin/filter.js';
+import { noSuchMessage } from '../admin/faults.js';
+import { type AnyMessage, type Box, type MessageFilter, matching } from '../admin/filter.js';
+import { paged } from '../admin/paging.js';
+import { OUTBOX_STATES, PARKED_STATES } from '../admin/status.js';
 import { messageFacts, messageTexts } from '../admin/story.js';
-import { OncewardError } from '../core/errors.js';
 import { type Duration, durationMs } from '../core/options.js';
 import { PARK_REASONS } from '../core/parking.js';
 import { usageError } from './exit.js';
 import { define } from './invocation.js';
-import { listing, progress } from './output.js';
-import { answerPage, type PageFlags, paged } from './paging.js';
+import { listing } from './layout.js';
+import { progress } from './output.js';
+import { answerPage, type PageFlags, withPageFlags } from './paging.js';
 
 type FilterFlags = MessageFilter & { olderThan?: number };
 
@@ -21,7 +24,7 @@ const BOXES = {
     example: '--reason failed --older-than 1h',
     retrying: 'make messages due; a running consumer carries them out',
     filters: () => [
-      new Option('--state <state>', 'only in this state').choices(['parked', 'retrying', 'held', 'early']),
+      new Option('--state <state>', 'only in this state').choices(PARKED_STATES),
       new Option('--reason <reason>', 'only for this reason').choices(PARK_REASONS),
       new Option('--consumer <name>', 'only of this consumer'),
       new Option('--operation <name>', 'only for this operation'),
@@ -32,7 +35,7 @@ const BOXES = {
     columns: OUTBOX_COLUMNS,
     example: '--state failing --topic debited',
     retrying: 'make refused messages due; a running relay sends them',
-    filters: () => [new Option('--state <state>', 'only in this state').choices(['waiting', 'failing', 'held'])],
+    filters: () => [new Option('--state <state>', 'only in this state').choices(OUTBOX_STATES)],
   },
 };
 
@@ -51,18 +54,16 @@ export function addMessageCommands(program: Command, box: Box): void {
       );
 
   define(
-    paged(filtered(parent.command('list').description('list them, oldest first'))),
+    withPageFlags(filtered(parent.command('list').description('list them, oldest first'))),
     [`${box} list`, `${box} list ${example} --json`],
-    async (invocation, { limit, ...flags }: FilterFlags & PageFlags) => {
-      const found: Chosen[] = [];
-      for await (const message of matching(await invocation.admin(), box, toFilter(flags), looking()))
-        if (found.push(message) > limit) break;
-      const items = found.slice(0, limit);
-      answerPage(
-        invocation,
-        { items, next: found.length > limit ? items.at(-1)?.id : undefined },
-        columns as Columns<Chosen>,
-      );
+    async (invocation, flags: FilterFlags & PageFlags) => {
+      const page = await paged(flags, async (limit) => {
+        const found: AnyMessage[] = [];
+        for await (const message of matching(await invocation.admin(), box, toFilter(flags), looking()))
+          if (found.push(message) === limit) break;
+        return found;
+      });
+      answerPage(invocation, page, columns as Columns<AnyMessage>);
     },
   );
 
@@ -76,7 +77,7 @@ export function addMessageCommands(program: Command, box: Box): void {
       if (flags.body && process.stdout.isTTY)
         throw usageError('--body writes raw bytes. Send them to a pipe or a file.');
       const message = await (await invocation.admin())[box].show(id);
-      if (!message) throw new OncewardError('NOT_FOUND', `There is no message ${id}. It may be finished.`);
+      if (!message) throw noSuchMessage(id);
       if (flags.body) return void process.stdout.write(message.body);
       const encoding = isUtf8(message.body) ? 'utf8' : 'base64';
       invocation.answer({ ...message, body: message.body.toString(encoding), encoding }, () =>

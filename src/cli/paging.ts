@@ -3,14 +3,14 @@ import type { Columns } from '../admin/columns.js';
 import type { Page } from '../admin/paging.js';
 import { positiveInteger } from '../core/options.js';
 import type { Invocation } from './invocation.js';
-import { table } from './output.js';
+import { table } from './layout.js';
 
 export interface PageFlags {
   limit: number;
   after?: string;
 }
 
-export const paged = (command: Command): Command =>
+export const withPageFlags = (command: Command): Command =>
   command
     .option(
       '--limit <n>',

@@ -1,14 +1,10 @@
-import { once as nextEvent } from 'node:events';
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
-import { pruneDeed } from '../admin/deeds.js';
-import { amount } from '../admin/words.js';
-import { usageError } from './exit.js';
 import { addDoctor, addStatus } from './health.js';
-import { define } from './invocation.js';
 import { addExplain, addKeyCommands } from './keys.js';
 import { addMessageCommands } from './messages.js';
 import { complain } from './output.js';
+import { addDashboard, addMigrate, addPrune } from './upkeep.js';
 
 const AFTERWORD = `
 Examples:
@@ -21,13 +17,6 @@ Examples:
 Exit codes:
   0 done   1 failed   2 wrong usage   3 not found   4 busy, try again
   5 not confirmed   6 status or doctor found something that needs you`;
-
-const wholeNumber =
-  (flag: string, most: number) =>
-  (text: string): number => {
-    if (/^\d+$/.test(text) && Number(text) <= most) return Number(text);
-    throw usageError(`${flag} must be a whole number from 0 to ${most}.`);
-  };
 
 export function createProgram(): Command {
   const program = new Command('onceward')
@@ -50,53 +39,9 @@ export function createProgram(): Command {
   addMessageCommands(program, 'parked');
   addMessageCommands(program, 'outbox');
   addKeyCommands(program);
-
-  define(
-    program.command('prune').description('forget the expired records of all applications now'),
-    ['prune --yes'],
-    async (invocation) =>
-      invocation.carryOut(pruneDeed(await invocation.admin('any')), (done) => `Forgot ${amount(done, 'record')}.`),
-  );
-
+  addPrune(program);
   addDoctor(program);
-
-  define(
-    program
-      .command('migrate')
-      .description("create or upgrade onceward's tables")
-      .option('--print', 'print the SQL, and do not connect')
-      .addOption(
-        new Option('--from <version>', 'print only what follows this version')
-          .argParser(wholeNumber('--from', 1000))
-          .implies({ print: true }),
-      ),
-    ['migrate', 'migrate --print --url postgres:// > onceward.sql'],
-    async (invocation, { print, from = 0 }: { print?: true; from?: number }) => {
-      const { schema } = await invocation.store(true);
-      if (print) {
-        const sql = schema.sql(from);
-        return invocation.answer({ sql }, () => sql.trimEnd().split('\n'));
-      }
-      await schema.migrate();
-      invocation.answer({ migrated: true }, () => ['The schema is current.']);
-    },
-  );
-
-  define(
-    program
-      .command('dashboard')
-      .description('serve the dashboard on loopback, under a secret address')
-      .option('--port <port>', '0 takes any that is free', wholeNumber('--port', 65_535), 4747),
-    ['dashboard', 'dashboard --port 8080'],
-    async (invocation, { port }: { port: number }) => {
-      const application = await invocation.application();
-      const url = await (await import('../dashboard/standalone.js')).serveDashboard(application, port);
-      invocation.answer({ url }, () => [
-        `The dashboard of ${application.name} is at ${url}`,
-        'Whoever has that address can act. Stop with Ctrl+C.',
-      ]);
-      await Promise.race([nextEvent(process, 'SIGINT'), nextEvent(process, 'SIGTERM')]);
-    },
-  );
+  addMigrate(program);
+  addDashboard(program);
   return program;
 }

@@ -1,33 +1,10 @@
 import { hash } from 'node:crypto';
-import type { Admin } from '../admin/admin.js';
 import type { Status } from '../admin/status.js';
 import { number } from '../admin/words.js';
 import { type Content, Html, href, html } from './html.js';
+import type { View } from './page.js';
 import { SCRIPT } from './script.js';
 import { STYLE } from './style.js';
-
-/** What a page is made from. */
-export interface Asked {
-  readonly admin: Admin;
-  readonly query: URLSearchParams;
-  /** Read beside the page's own queries, since the menu needs it too. */
-  readonly status: Promise<Status>;
-}
-
-export interface View {
-  readonly title: string;
-  readonly lead?: string;
-  /** The menu's entry that it belongs to. */
-  readonly section?: string;
-  readonly aside?: Content;
-  readonly content: Content;
-  /** It refreshes itself. */
-  readonly isLive?: boolean;
-}
-
-export type Page = (asked: Asked) => Promise<View>;
-
-export const optional = (query: URLSearchParams, name: string): string | undefined => query.get(name) || undefined;
 
 const ICON = `data:image/svg+xml,${encodeURIComponent(
   '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><rect width="32" height="32" rx="8" fill="#2856d6"/><path d="M11 12l6-4v16" fill="none" stroke="#fff" stroke-width="3.5" stroke-linecap="round" stroke-linejoin="round"/></svg>',

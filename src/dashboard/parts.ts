@@ -1,5 +1,5 @@
 import type { Columns } from '../admin/columns.js';
-import type { Subject } from '../admin/deeds.js';
+import type { Subject } from '../admin/key-deeds.js';
 import { type Facts, keyText, number } from '../admin/words.js';
 import { type Content, entriesOf, exactly, type Html, href, html, lines, type Query } from './html.js';
 

@@ -1,11 +1,15 @@
+import { isMistake } from '../admin/faults.js';
 import type { Status } from '../admin/status.js';
 import type { ExternalOnce } from '../api.js';
 import { hasCode, messageOf, OncewardError } from '../core/errors.js';
-import { actionOf, confirm, requireAgreed, resultNotice, resultQuery } from './actions.js';
+import { actionOf, requireAgreed, resultNotice, resultQuery } from './actions.js';
 import { address } from './html.js';
-import { layout, type Page, POLICY, type View } from './layout.js';
+import { layout, POLICY } from './layout.js';
+import type { PageMaker, View } from './page.js';
+import { confirm } from './pages/confirm.js';
+import { doctor } from './pages/doctor.js';
 import { findKey } from './pages/key.js';
-import { doctor, gaps, runs, unknown } from './pages/lists.js';
+import { gaps, runs, unknown } from './pages/lists.js';
 import { message, outbox, parked } from './pages/messages.js';
 import { overview } from './pages/overview.js';
 import { notice } from './parts.js';
@@ -13,20 +17,20 @@ import { notice } from './parts.js';
 export type Application = Pick<ExternalOnce, 'name' | 'admin'>;
 
 /** A request, from any framework. */
-export interface Incoming {
+interface Incoming {
   readonly method: string;
   readonly url: string;
   header(name: string): string | null | undefined;
   authorize(action: string | undefined): unknown;
 }
 
-export interface Answer {
+interface Answer {
   readonly status: number;
   readonly headers: Record<string, string>;
   readonly body: string;
 }
 
-const PAGES: Record<string, Page> = {
+const PAGES: Record<string, PageMaker> = {
   ...{ overview, parked, outbox, unknown, runs, gaps, doctor, confirm },
   key: findKey,
   'parked-message': message('parked'),
@@ -80,7 +84,7 @@ export async function serve({ name, admin }: Application, request: Incoming): Pr
     status.catch(() => {});
     const asked = query.get('page') ?? 'overview';
     if (!Object.hasOwn(PAGES, asked)) throw new OncewardError('NOT_FOUND', 'There is no such page.');
-    return await page(200, await (PAGES[asked] as Page)({ admin, query, status }));
+    return await page(200, await (PAGES[asked] as PageMaker)({ admin, query, status }));
   } catch (error) {
     const [code, title] = failureOf(error);
     const isLive = code === 503 && !isAction;
@@ -92,7 +96,6 @@ export async function serve({ name, admin }: Application, request: Incoming): Pr
 function failureOf(error: unknown): [status: number, title: string] {
   if (hasCode(error, 'NOT_FOUND', 'NO_TRANSACTIONS')) return [404, 'Not found'];
   if (hasCode(error, 'BUSY', 'UNKNOWN_OUTCOME', 'ROW_MISSING')) return [409, 'Not now'];
-  if (hasCode(error, 'INVALID_OPTION', 'INVALID_KEY', 'INVALID_INPUT', 'LIMIT_EXCEEDED'))
-    return [400, 'That cannot be right'];
+  if (isMistake(error)) return [400, 'That cannot be right'];
   return [503, 'The store cannot be used'];
 }

@@ -1,6 +1,5 @@
 import { MIMEType } from 'node:util';
 import { digest } from '../core/digest.js';
-import { OncewardError } from '../core/errors.js';
 import { decodeJson } from '../core/json.js';
 
 /** The bytes where they are to be had, and otherwise what a parser has made of them. */
@@ -13,12 +12,6 @@ const MULTIPART = /^\s*multipart\//i;
 
 export const isJson = (type: string | undefined): boolean => JSON_TYPE.test(type ?? '');
 export const isMultipart = (type: string | undefined): boolean => MULTIPART.test(type ?? '');
-
-export const bodyIsGone = (): OncewardError =>
-  new OncewardError(
-    'INVALID_INPUT',
-    "The request's body was read before the idempotency guard, and is not to be found, so a repeat could not be told from another request. Put the guard first, or give it a `fingerprint`.",
-  );
 
 /** Stored format: what is fingerprinted of a body. JSON gives the same whether or not a parser has had it. */
 export function contentOf(body: Body): unknown[] {

@@ -43,12 +43,12 @@ interface CommonOptions<Request> extends Timing {
   skip?: ((request: Request) => boolean) | undefined;
 }
 
-export interface AtomicOptions<Request> extends CommonOptions<Request> {
+interface AtomicOptions<Request> extends CommonOptions<Request> {
   /** The key, the writes through `tx`, the emitted messages and the response commit together. */
   effects: 'atomic';
 }
 
-export interface ExternalOptions<Request> extends CommonOptions<Request> {
+interface ExternalOptions<Request> extends CommonOptions<Request> {
   /** The handler calls another system, and runs under a lease. */
   effects: 'external';
   whenUnknown: 'hold' | 'retry' | ((request: Request, context: CallContext) => MaybePromise<Answer<KeptResponse>>);

@@ -3,12 +3,13 @@ import { hasCode, OncewardError, Rejection } from '../core/errors.js';
 import type { Outcome } from '../core/outcome.js';
 import { type Internals, internalsOf } from '../internals.js';
 import type { Operation } from '../operations/dispatcher.js';
-import { bodyIsGone, contentOf } from './body.js';
+import { type Body, contentOf } from './body.js';
+import type { Exchange } from './exchange.js';
 import { callerParts, checkedKey, keyFromHeader, scopedKey } from './key.js';
 import { checkOptions, type IdempotencyOptions } from './options.js';
 import { problem, Refusal, SEND_AGAIN } from './problems.js';
 import { type KeptResponse, type Reply, toReplay } from './reply.js';
-import { type Exchange, keptRefusal, Visit } from './visit.js';
+import { keptRefusal, Visit } from './visit.js';
 
 /** Stored format. All routes share it, so that a key which is used again on another is noticed. */
 const OPERATION = 'onceward.http';
@@ -56,8 +57,8 @@ export class Protocol<Request extends object> {
       if (keyOf) key = this.#required(checkedKey(await keyOf(request, body?.bytes), limits));
       if (key) {
         key = scopedKey(callerParts(await caller(request), limits), key);
-        if (fingerprint === undefined && !body) throw bodyIsGone();
-        const content = fingerprint ? picked(await fingerprint(request)) : (fingerprint ?? (body && contentOf(body)));
+        // Stored format: under `fingerprint: false` the content is `false`.
+        const content = fingerprint ? picked(await fingerprint(request)) : (fingerprint ?? whole(body));
         identity = [method, target, content];
       }
     } catch (error) {
@@ -69,7 +70,7 @@ export class Protocol<Request extends object> {
     try {
       return await (key ? this.#answer(visit, await this.#operation.attempt(visit, { key })) : this.#runKeyless(visit));
     } catch (error) {
-      return this.#explain(visit, error);
+      return this.#answerFailure(visit, error);
     }
   }
 
@@ -117,7 +118,7 @@ export class Protocol<Request extends object> {
   }
 
   /** The handler's answer is never sent for writes that did not commit. */
-  #explain(visit: Visit<Request>, error: unknown): Reply {
+  #answerFailure(visit: Visit<Request>, error: unknown): Reply {
     if (error === visit.failure) {
       if (visit.reply) return visit.reply;
       throw visit.thrown;
@@ -153,6 +154,14 @@ function define<Request>(
         ? ({ exchange }, context) => whenUnknown(exchange.request, context)
         : whenUnknown,
   });
+}
+
+function whole(body: Body | undefined): unknown[] {
+  if (body) return contentOf(body);
+  throw new OncewardError(
+    'INVALID_INPUT',
+    "The request's body was read before the idempotency guard, and is not to be found, so a repeat could not be told from another request. Put the guard first, or give it a `fingerprint`.",
+  );
 }
 
 /** A misspelt field would make all bodies equal, and replay the answer to another amount. */

@@ -3,30 +3,33 @@ import { brotliDecompress, unzip } from 'node:zlib';
 import { encodeJson } from '../core/json.js';
 
 /** By lower-case name. An empty list takes away a header that earlier middleware has set. */
-export type Headers = Record<string, string | string[]>;
+export type ReplyHeaders = Record<string, string | string[]>;
 
 /** Its headers are those that differ from what was set before the guard, so each replay gets its own CORS headers. */
 export interface Reply {
   readonly status: number;
-  readonly headers: Headers;
+  readonly headers: ReplyHeaders;
   readonly body: Buffer;
 }
 
 /** Stored format, and what `whenUnknown` or an operator gives as the value. Any other `body` is sent as JSON. */
 export interface KeptResponse {
   status: number;
-  headers?: Headers | undefined;
+  headers?: ReplyHeaders | undefined;
   body?: unknown;
 }
 
 export const NO_BYTES: Buffer = Buffer.alloc(0);
-export const REPLAYED = 'idempotent-replayed';
+
+/** A lone chunk is not copied. */
+export const joined = (chunks: readonly Buffer[]): Buffer =>
+  chunks.length > 1 ? Buffer.concat(chunks) : (chunks[0] ?? NO_BYTES);
 
 /** They describe one trip over one connection, and the body is framed anew for each. */
 const FRAMING = new Set(['content-length', 'transfer-encoding', 'trailer']);
 const NEVER_KEPT = new Set(['set-cookie', 'date', 'connection', 'keep-alive']);
 
-const DECODERS = new Map<unknown, (bytes: Buffer) => Promise<Buffer>>([
+const DECODERS = new Map<string, (bytes: Buffer) => Promise<Buffer>>([
   ['gzip', promisify(unzip)],
   ['deflate', promisify(unzip)],
   ['br', promisify(brotliDecompress)],
@@ -34,10 +37,11 @@ const DECODERS = new Map<unknown, (bytes: Buffer) => Promise<Buffer>>([
 
 export const hasBody = (status: number): boolean => status !== 204 && status !== 205 && status !== 304;
 
+/** As Node and the frameworks hold them. */
 export type AnyHeaders = Readonly<Record<string, string | number | readonly string[] | undefined>>;
 
-export function changedHeaders(before: AnyHeaders, after: AnyHeaders): Headers {
-  const changed: Headers = {};
+export function changedHeaders(before: AnyHeaders, after: AnyHeaders): ReplyHeaders {
+  const changed: ReplyHeaders = {};
   for (const name in before) if (after[name] === undefined) changed[name] = [];
   for (const name in after) {
     const value = after[name];
@@ -49,18 +53,18 @@ export function changedHeaders(before: AnyHeaders, after: AnyHeaders): Headers {
 }
 
 export function toKept({ status, headers, body }: Reply): KeptResponse {
-  const kept: Headers = {};
-  for (const name in headers) if (!NEVER_KEPT.has(name)) kept[name] = headers[name] as Headers[string];
+  const kept: ReplyHeaders = {};
+  for (const name in headers) if (!NEVER_KEPT.has(name)) kept[name] = headers[name] as ReplyHeaders[string];
   return { status, headers: kept, body };
 }
 
 /** An operator may give no value, or a bare receipt. */
-export function fromKept(value: unknown): Reply {
+function fromKept(value: unknown): Reply {
   const { status } = (value ?? {}) as { status?: unknown };
   const isResponse = typeof status === 'number' && Number.isInteger(status) && status >= 200 && status <= 599;
   const kept = isResponse ? (value as KeptResponse) : { status: value === undefined ? 204 : 200, body: value };
   const { body = NO_BYTES } = kept;
-  const headers: Headers = {};
+  const headers: ReplyHeaders = {};
   if (!(body instanceof Uint8Array)) {
     headers['content-type'] = `${typeof body === 'string' ? 'text/plain' : 'application/json'}; charset=utf-8`;
   }
@@ -78,14 +82,14 @@ export function fromKept(value: unknown): Reply {
 export async function toReplay(value: unknown, acceptEncoding = ''): Promise<Reply> {
   const reply = fromKept(value);
   const { headers } = reply;
-  headers[REPLAYED] = 'true';
-  const encoding = headers['content-encoding'];
+  headers['idempotent-replayed'] = 'true';
+  const encoding = String(headers['content-encoding']);
   const decode = DECODERS.get(encoding);
-  if (!decode || !/accept-encoding/i.test(String(headers.vary))) return reply;
-  const isAccepted = new RegExp(`(?:^|,)\\s*(?:${encoding}|\\*)\\s*(?:$|,|;\\s*q=(?:1|0\\.0*[1-9]))`, 'i').test(
-    acceptEncoding,
-  );
-  return isAccepted
-    ? reply
-    : { ...reply, headers: { ...headers, 'content-encoding': [] }, body: await decode(reply.body) };
+  if (!decode || !/accept-encoding/i.test(String(headers.vary)) || accepts(acceptEncoding, encoding)) return reply;
+  return { ...reply, headers: { ...headers, 'content-encoding': [] }, body: await decode(reply.body) };
+}
+
+/** Whether the header lists that encoding or `*`, with a weight above zero. */
+function accepts(acceptEncoding: string, encoding: string): boolean {
+  return new RegExp(`(?:^|,)\\s*(?:${encoding}|\\*)\\s*(?:$|,|;\\s*q=(?:1|0\\.0*[1-9]))`, 'i').test(acceptEncoding);
 }

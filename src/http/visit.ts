@@ -1,33 +1,9 @@
 import { NoEffect, Rejection } from '../core/errors.js';
 import type { HandlerContext } from '../operations/definition.js';
 import type { CallContext } from '../operations/runs/plan.js';
-import type { Body } from './body.js';
-import type { AtomicContext, ExternalContext } from './options.js';
+import { type Exchange, type Handled, NotReached, type RequestContext } from './exchange.js';
 import { problem, SEND_AGAIN } from './problems.js';
 import { type KeptResponse, type Reply, toKept } from './reply.js';
-
-/** What a handler answered. None of it has left yet. */
-export interface Handled {
-  readonly reply: Reply;
-  /** Its body went past the limit, and is missing. */
-  readonly isTooLarge: boolean;
-  /** Set if the answer is what the framework made of a throw. */
-  readonly thrown: { error: unknown } | undefined;
-}
-
-/** All that the protocol needs of a framework, for one request. */
-export interface Exchange<Request> {
-  /** As the application's functions get it. */
-  readonly request: Request;
-  readonly method: string;
-  /** The path and the query. */
-  readonly target: string;
-  header(name: string): string | undefined;
-  /** Resolves when all of it has arrived, and leaves it for the handler to read. Nothing means that it is gone. */
-  readBody(mostBytes: number): Promise<Body | undefined>;
-  /** Called at most once. Rejects if no answer came of it; with `NotReached` if the handler never ran. */
-  run(context: AtomicContext<unknown> | ExternalContext, mostBytes: number): Promise<Handled>;
-}
 
 /** They say nothing final about the request: the same one may well succeed later. */
 const FREES_THE_KEY = [401, 403, 408, 409, 425, 429];
@@ -39,8 +15,6 @@ const REFUSED = 'onceward.response';
 export function keptRefusal({ code, details }: Rejection): unknown {
   return code === REFUSED ? details : { status: 400, body: { code } };
 }
-
-export class NotReached extends Error {}
 
 /** Thrown so that the operation keeps nothing of the handler's answer. */
 class NotKept extends Error {
@@ -104,7 +78,7 @@ export class Visit<Request> {
   }
 
   /** An operation would run a handler again after a deadlock. A framework cannot, so that is left to the client. */
-  async #run(context: AtomicContext<unknown> | ExternalContext): Promise<Handled> {
+  async #run(context: RequestContext): Promise<Handled> {
     if (this.#hasRun) throw this.#free(this.#notKept(problem('unavailable', SEND_AGAIN)));
     this.#hasRun = true;
     try {
@@ -134,7 +108,8 @@ export class Visit<Request> {
 
 /** A throw is a fault, unless its error carries the 3xx or 4xx that was sent: so frameworks redirect and refuse. */
 function isFault(status: number, thrown: Handled['thrown']): boolean {
-  if (status >= 500 || !thrown) return status >= 500;
+  if (status >= 500) return true;
+  if (!thrown) return false;
   const error = thrown.error as { status?: unknown; statusCode?: unknown } | null | undefined;
   return status < 300 || (error?.status !== status && error?.statusCode !== status);
 }

@@ -1,4 +1,5 @@
 import type { BatchObservableCallback, Meter } from '@opentelemetry/api';
+import { OUTBOX_STATES, PARKED_STATES, RUN_STATES } from '../admin/status.js';
 import type { ExternalOnce } from '../api.js';
 
 /** Returns a function that stops. */
@@ -18,13 +19,10 @@ export function observeStatus({ name, admin }: Pick<ExternalOnce, 'name' | 'admi
   // Every state is told each time, since the SDK repeats the last value of one that is left out.
   const observe: BatchObservableCallback = async (result) => {
     const { parked, runs, outbox } = await admin.status();
-    for (const state of ['parked', 'retrying', 'held', 'early'] as const)
-      result.observe(gauges.parked, parked[state], inState(state));
-    for (const state of ['running', 'waiting', 'unknown'] as const)
-      result.observe(gauges.runs, runs[state], inState(state));
+    for (const state of PARKED_STATES) result.observe(gauges.parked, parked[state], inState(state));
+    for (const state of RUN_STATES) result.observe(gauges.runs, runs[state], inState(state));
     if (!outbox) return;
-    for (const state of ['waiting', 'failing', 'held'] as const)
-      result.observe(gauges.outbox, outbox[state], inState(state));
+    for (const state of OUTBOX_STATES) result.observe(gauges.outbox, outbox[state], inState(state));
     result.observe(gauges.lag, outbox.lagMs / 1000, application);
     result.observe(gauges.relays, outbox.relays, application);
   };

@@ -85,24 +85,29 @@ export class OtelTracer implements Tracer {
   /** One message at a time, so its producer's span is the parent as well as a link. */
   delivery(source: string, consumer: string, { id, topic, headers, timestamp }: Envelope): Trace {
     const parent = contextIn(headers);
-    const few = { ...this.#application, ...messaging('process', source), 'messaging.consumer.group.name': consumer };
+    const metricAttributes = {
+      ...this.#application,
+      ...messaging('process', source),
+      'messaging.consumer.group.name': consumer,
+    };
     // A message's id may be its key.
     const attributes = {
-      ...few,
+      ...metricAttributes,
       'messaging.destination.name': topic,
       'messaging.message.id': this.#recordsKeys ? id : undefined,
     };
     const options = { kind: SpanKind.CONSUMER, attributes, links: linksTo(parent) };
-    if (timestamp) this.#durations.lag.record(Math.max(0, Date.now() - Number(timestamp)) / 1000, few);
+    if (timestamp) this.#durations.lag.record(Math.max(0, Date.now() - Number(timestamp)) / 1000, metricAttributes);
     const span = this.#start(topic ? `process ${topic}` : 'process', options, parent);
     return this.#traceOf(span, parent, (seconds, failure) =>
-      this.#durations.process.record(seconds, { ...few, ...failure }),
+      this.#durations.process.record(seconds, { ...metricAttributes, ...failure }),
     );
   }
 
   emit(topic: string, headers: Headers | undefined): Headers | undefined {
     // It has its context from the caller, or from `publish`.
-    if (propagation.fields().some((field) => field !== 'baggage' && headers?.[field] !== undefined)) return headers;
+    const fields = quietly(() => propagation.fields()) ?? [];
+    if (fields.some((field) => field !== 'baggage' && headers?.[field] !== undefined)) return headers;
     const attributes = {
       ...this.#application,
       ...messaging('create', 'onceward'),
@@ -118,8 +123,8 @@ export class OtelTracer implements Tracer {
   /** The headers stay as they were stored, so that a message which is sent twice is the same both times. */
   async send(sink: string, { id, topic, headers }: OutgoingMessage, send: () => Promise<unknown>): Promise<unknown> {
     const parent = contextIn(headers);
-    const few = { ...this.#application, ...messaging('send', sink) };
-    const attributes = { ...few, 'messaging.destination.name': topic, 'messaging.message.id': id };
+    const metricAttributes = { ...this.#application, ...messaging('send', sink) };
+    const attributes = { ...metricAttributes, 'messaging.destination.name': topic, 'messaging.message.id': id };
     const span = this.#start(`send ${topic}`, { kind: SpanKind.CLIENT, attributes, links: linksTo(parent) }, parent);
     const startedAt = performance.now();
     let failure: Attributes | undefined;
@@ -130,7 +135,7 @@ export class OtelTracer implements Tracer {
       throw error;
     } finally {
       quietly(() => span.end());
-      this.#durations.send.record(secondsSince(startedAt), { ...few, ...failure });
+      this.#durations.send.record(secondsSince(startedAt), { ...metricAttributes, ...failure });
     }
   }
 

@@ -61,6 +61,16 @@ test('on a terminal it asks, and only a yes will do', async () => {
   expect((await onceward.inTerminal(`parked show ${ids[0]} --body`).ended).code).toBe(2);
 });
 
+test('a yes does not hold for a record that was made after the question', async () => {
+  const { onceward, once, op } = await start();
+  const { child, until, ended } = onceward.inTerminal('forget book paid');
+  await until(/\[y\/N\]/);
+  await once.admin.forget('book', 'paid');
+  await op({ id: 'paid' });
+  child.stdin.write('y\n');
+  expect([(await ended).code, (await op.attempt({ id: 'paid' })).status]).toEqual([4, 'replayed']);
+});
+
 test('discarding a whole lane runs none of it, though a consumer is waiting', async () => {
   const { onceward, box, ledger, parked } = await start();
   await Promise.all(range(1200).map((n) => box.send({ id: `a${n + 4}` })));

@@ -9,6 +9,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { commandFor } from '../support/command.js';
 import { sqliteHarness } from '../support/databases.js';
 import { headerOf, listen } from '../support/frameworks/shared.js';
+import { timesOut } from '../support/runs.js';
 import { setUpTrouble } from '../support/trouble.js';
 import { coded, eventually } from '../support/waiting.js';
 
@@ -44,6 +45,12 @@ async function agreeTo(once, action) {
     new Request(`http://127.0.0.1/?page=confirm&${action}`),
   );
   return /action="([^"]*)/.exec(await question.text())[1].replaceAll('&#38;', '&');
+}
+
+/** Resolves with the status. */
+async function post(once, query) {
+  const init = { method: 'POST', headers: { origin: 'http://127.0.0.1' } };
+  return (await webDashboard(once, { authorize: () => true })(new Request(`http://127.0.0.1/${query}`, init))).status;
 }
 
 describe.each(Object.entries(MOUNTS))('mounted in %s', (_, mount) => {
@@ -129,13 +136,9 @@ test('a wrong address, and a store that cannot be used, each get a page that say
 
 test('"all matching" takes no message that was not agreed to', async () => {
   const { once, box, parked, broken, ids, ledger } = await setUpTrouble(sqliteHarness);
-  const pages = webDashboard(once, { authorize: () => true });
-  const post = async (query) =>
-    (await pages(new Request(`http://127.0.0.1/${query}`, { method: 'POST', headers: { origin: 'http://127.0.0.1' } })))
-      .status;
   const undecodable = await agreeTo(once, 'do=parked-discard&all=yes&reason=undecodable');
   await box.send('later');
-  expect([await post(undecodable), (await parked()).map(({ bytes }) => bytes)]).toEqual([303, [11, 11, 11, 5]]);
+  expect([await post(once, undecodable), (await parked()).map(({ bytes }) => bytes)]).toEqual([303, [11, 11, 11, 5]]);
 
   broken.add('a2').add('b1');
   await box.send({ id: 'b1' });
@@ -143,7 +146,37 @@ test('"all matching" takes no message that was not agreed to', async () => {
   broken.delete('a1');
   await once.admin.parked.retry(ids[0]);
   await eventually(async () => expect((await parked())[0]).toMatchObject({ key: ['a2'], reason: 'failed' }));
-  expect([await post(failed), (await parked()).length, await ledger()]).toEqual([409, 4, ['paid', 'a1']]);
+  expect([await post(once, failed), (await parked()).length, await ledger()]).toEqual([409, 4, ['paid', 'a1']]);
+});
+
+test('an answer that is sent again does not act on what the key has become since', async () => {
+  const { once, op } = await setUpTrouble(sqliteHarness);
+  const ship = once.external('ship', { key: (id) => id, whenUnknown: 'hold', call: timesOut });
+  for (const [action, call, state] of [
+    ['do=not-done&operation=ship&part=7', () => ship.attempt(7), 'unknown'],
+    ['do=forget&operation=book&part=7', () => op.attempt({ id: 7 }), 'applied'],
+  ]) {
+    await call();
+    const agreed = await agreeTo(once, action);
+    expect(await post(once, agreed)).toBe(303);
+    await call();
+    const operation = new URLSearchParams(action).get('operation');
+    expect([await post(once, agreed), (await once.admin.explain(operation, 7)).state]).toEqual([409, state]);
+  }
+});
+
+test.each([
+  ['part=a&part=b', ['a', 'b'], 'b'],
+  ['key=[9007199254740993]', 9007199254740993n, '9007199254740992'],
+])('an action on %s takes that key, and no other', async (query, meant, other) => {
+  const { once } = await setUpTrouble(sqliteHarness);
+  const op = once.atomic('note', { key: (key) => key, handle() {} });
+  for (const key of [meant, other]) await op(key);
+  await post(once, await agreeTo(once, `do=forget&operation=note&${query}`));
+  expect([await op.attempt(meant), await op.attempt(other)]).toMatchObject([
+    { status: 'applied' },
+    { status: 'replayed' },
+  ]);
 });
 
 test('standalone it is on loopback, needs its token, and ends on a signal', async () => {

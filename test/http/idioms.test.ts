@@ -88,9 +88,11 @@ test('a request is stored as documented', async () => {
 test('what a template makes of a missing value is neither a caller nor a key', async () => {
   const { once } = await setUp(sqliteHarness);
   const post = (caller, key) =>
-    idempotentHandler(once, { ...options, caller: () => caller }, () => new Response())(
-      new Request('http://127.0.0.1/', upload('a', key)),
-    );
+    idempotentHandler(
+      once,
+      { ...options, caller: () => caller },
+      () => new Response(),
+    )(new Request('http://127.0.0.1/', upload('a', key)));
   for (const caller of ['undefined', ['acme', 'undefined']])
     await expect(post(caller, 'k')).rejects.toMatchObject(coded('INVALID_KEY'));
   for (const key of ['undefined', 'null', '"undefined"'])

@@ -1,11 +1,9 @@
 import type { Explanation } from '../../admin/explain.js';
-import type { UnfinishedRun } from '../../admin/run-catalog.js';
+import { maySkip, type UnfinishedRun } from '../../admin/run-catalog.js';
 import { tell } from '../../admin/story.js';
 import { number } from '../../admin/words.js';
-import { isUndo } from '../../operations/runs/progress.js';
-import { keyOf } from '../actions.js';
 import { type Content, exactly, html } from '../html.js';
-import { optional, type Page } from '../layout.js';
+import { keyOf, optional, type PageMaker } from '../page.js';
 import { badge, card, confirmButton, empty, facts, hidden, keyQuery, notice, postButton } from '../parts.js';
 import { parkedTable } from './messages.js';
 
@@ -33,13 +31,14 @@ function resolving(run: UnfinishedRun): Content {
 }
 
 export function runButtons(run: UnfinishedRun): Content {
-  const { state, isSaga, isUndoing, step, retryAt, finished } = run;
+  const { state, isSaga, isUndoing, step, retryAt } = run;
   if (state !== 'waiting') return undefined;
-  const maySkip = step !== undefined && (isUndo(step) || (!isSaga && finished.length > 0));
   return [
     retryAt && postButton({ do: 'resume', ...keyQuery(run) }, 'Retry now', ''),
     isSaga && !isUndoing && confirmButton({ do: 'cancel', ...keyQuery(run) }, 'Cancel', 'bad'),
-    maySkip && confirmButton({ do: 'skip', ...keyQuery(run), step }, 'Skip the step', 'bad'),
+    step !== undefined &&
+      maySkip(step, isSaga) &&
+      confirmButton({ do: 'skip', ...keyQuery(run), step }, 'Skip the step', 'bad'),
   ];
 }
 
@@ -59,7 +58,7 @@ function story(explanation: Explanation): Content {
   ];
 }
 
-export const findKey: Page = async ({ admin, query }) => {
+export const findKey: PageMaker = async ({ admin, query }) => {
   const [operation, key] = [optional(query, 'operation'), keyOf(query)];
   const [explanation, { operations }] = await Promise.all([
     operation && key.length > 0 ? admin.explain(operation, key) : undefined,

@@ -1,26 +1,25 @@
 import type { Admin } from '../../admin/admin.js';
 import { type Columns, GAP_COLUMNS, RUN_COLUMNS, UNKNOWN_COLUMNS } from '../../admin/columns.js';
-import type { Page as Found, PageQuery } from '../../admin/paging.js';
-import type { UnknownOutcome } from '../../admin/run-catalog.js';
+import type { Page, PageQuery } from '../../admin/paging.js';
+import type { UnfinishedRun, UnknownOutcome } from '../../admin/run-catalog.js';
 import { type Content, html } from '../html.js';
-import { optional, type Page } from '../layout.js';
+import { optional, PAGE_SIZE, type PageMaker } from '../page.js';
 import { card, confirmButton, empty, keyLink, keyQuery, link, pager, table } from '../parts.js';
 import { runButtons } from './key.js';
-import { PAGE_SIZE } from './messages.js';
 
 interface List<Item> {
   section: string;
   title: string;
   lead: string;
   nothing: [title: string, text: string];
-  read(admin: Admin, query: PageQuery): Promise<Found<Item>>;
+  read(admin: Admin, query: PageQuery): Promise<Page<Item>>;
   columns: Columns<Item>;
   own: Record<string, (item: Item) => Content>;
   buttons(item: Item): Content;
 }
 
 const listPage =
-  <Item>({ section, title, lead, nothing, read, columns, own, buttons }: List<Item>): Page =>
+  <Item>({ section, title, lead, nothing, read, columns, own, buttons }: List<Item>): PageMaker =>
   async ({ admin, query }) => {
     const after = optional(query, 'after');
     const { items, next } = await read(admin, { after, limit: PAGE_SIZE });
@@ -32,8 +31,7 @@ const listPage =
     return { section, title, lead, isLive: true, content: card(undefined, content) };
   };
 
-const resolveButton = (run: Parameters<typeof keyQuery>[0]): Content =>
-  link({ page: 'key', ...keyQuery(run) }, 'Resolve', 'button');
+const resolveButton = (run: UnfinishedRun): Content => link({ page: 'key', ...keyQuery(run) }, 'Resolve', 'button');
 
 export const unknown = listPage<UnknownOutcome>({
   section: 'unknown',
@@ -66,18 +64,4 @@ export const gaps = listPage({
   columns: GAP_COLUMNS,
   own: { Id: ({ id }) => link({ page: 'parked-message', id }, `#${id}`) },
   buttons: ({ id, isSkippable }) => isSkippable && confirmButton({ do: 'gap-skip', id }, 'Skip', 'bad'),
-});
-
-export const doctor: Page = async ({ admin, status }) => ({
-  section: 'doctor',
-  title: 'Doctor',
-  lead: 'What weakens the guarantee, if anything does.',
-  aside: (await status.catch(() => undefined))?.outbox && confirmButton({ do: 'prune' }, 'Forget expired records'),
-  content: card(
-    undefined,
-    table(
-      { Level: ({ level }) => level, Check: ({ check }) => check, Finding: ({ message }) => message },
-      await admin.doctor(),
-    ),
-  ),
 });

@@ -1,13 +1,14 @@
 import { type Columns, OUTBOX_COLUMNS, PARKED_COLUMNS } from '../../admin/columns.js';
-import type { Box, Chosen } from '../../admin/filter.js';
-import type { Page as Found } from '../../admin/paging.js';
+import { noSuchMessage } from '../../admin/faults.js';
+import type { AnyMessage, Box } from '../../admin/filter.js';
+import type { Page } from '../../admin/paging.js';
+import { OUTBOX_STATES, unsent } from '../../admin/status.js';
 import { messageFacts, messageTexts } from '../../admin/story.js';
 import { amount, duration, number } from '../../admin/words.js';
-import { OncewardError } from '../../core/errors.js';
-import type { OutboxMessage } from '../../core/outbox.js';
+import type { OutboxCensus, OutboxMessage } from '../../core/outbox.js';
 import type { ParkedMessage, ParkReason } from '../../core/parking.js';
 import { type Content, html, lines, type Query } from '../html.js';
-import { optional, type Page } from '../layout.js';
+import { optional, PAGE_SIZE, type PageMaker } from '../page.js';
 import {
   card,
   confirmButton,
@@ -23,11 +24,9 @@ import {
   tabs,
 } from '../parts.js';
 
-export const PAGE_SIZE = 50;
-
 const idLink =
   (box: Box) =>
-  ({ id }: Chosen): Content =>
+  ({ id }: AnyMessage): Content =>
     link({ page: `${box}-message`, id }, `#${id}`);
 
 export const parkedTable = (messages: readonly ParkedMessage[]): Content =>
@@ -38,14 +37,14 @@ function list(
   columns: Columns<never>,
   filter: Query,
   after: string | undefined,
-  { items, next }: Found<Chosen>,
+  { items, next }: Page<AnyMessage>,
 ): Content {
-  const choice = ({ id }: Chosen): Content =>
+  const choice = ({ id }: AnyMessage): Content =>
     html`<input type="checkbox" name="id" value="${id}" aria-label="Choose message ${id}">`;
   const own = {
     ' Chosen': choice,
     Id: idLink(box),
-    ...(box === 'parked' && { Key: keyLink as (message: Chosen) => Content }),
+    ...(box === 'parked' && { Key: keyLink as (message: AnyMessage) => Content }),
   };
   return html`<form class="card">${hidden({ page: 'confirm' })}
     <header>
@@ -59,21 +58,17 @@ function list(
         ${confirmButton({ do: `${box}-discard`, all: 'yes', ...filter }, 'Discard all matching', 'bad')}
       </div>
     </header>
-    ${table({ ' Chosen': () => '', ...(columns as Columns<Chosen>) }, items, own)}${pager({ page: box, ...filter }, after, next)}
+    ${table({ ' Chosen': () => '', ...(columns as Columns<AnyMessage>) }, items, own)}${pager({ page: box, ...filter }, after, next)}
   </form>`;
 }
 
 const counted = (label: string, count: number): Content => html`${label} <span class="quiet">${number(count)}</span>`;
 
-export const parked: Page = async ({ admin, query, status }) => {
+export const parked: PageMaker = async ({ admin, query, status }) => {
   const filter = { consumer: optional(query, 'consumer'), reason: optional(query, 'reason') as ParkReason | undefined };
   const after = optional(query, 'after');
-  const [
-    found,
-    {
-      parked: { groups },
-    },
-  ] = await Promise.all([admin.parked.list({ ...filter, after, limit: PAGE_SIZE }), status]);
+  const found = await admin.parked.list({ ...filter, after, limit: PAGE_SIZE });
+  const { groups } = (await status).parked;
   function choices(field: 'reason' | 'consumer', other: 'reason' | 'consumer'): Content {
     const counts = new Map<string | undefined, number>([
       [undefined, 0],
@@ -111,14 +106,12 @@ export const parked: Page = async ({ admin, query, status }) => {
   };
 };
 
-export const outbox: Page = async ({ admin, query, status }) => {
+export const outbox: PageMaker = async ({ admin, query, status }) => {
   const [state, after] = [optional(query, 'state') as OutboxMessage['state'] | undefined, optional(query, 'after')];
-  const [found, { outbox: census }] = await Promise.all([
-    admin.outbox.list({ state, after, limit: PAGE_SIZE }),
-    status,
-  ]);
-  const { waiting = 0, failing = 0, held = 0, lagMs = 0, relays = 0 } = census ?? {};
-  const states = Object.entries({ '': waiting + failing + held, failing, waiting, held });
+  const found = await admin.outbox.list({ state, after, limit: PAGE_SIZE });
+  // A store without an outbox has refused the list.
+  const census = (await status).outbox as OutboxCensus;
+  const { lagMs, relays } = census;
   return {
     title: 'Outbox',
     lead: `${lagMs > 0 ? `The oldest unsent message is ${duration(lagMs)} old, with ` : ''}${amount(relays, 'relay')} running.`,
@@ -127,10 +120,10 @@ export const outbox: Page = async ({ admin, query, status }) => {
     content: [
       tabs(
         'Filter by state',
-        states.map(([value, count]) => [
-          counted(value || 'Any state', count),
-          { page: 'outbox', state: value || undefined },
-          value === (state ?? ''),
+        [undefined, ...OUTBOX_STATES].map((value) => [
+          value ? counted(value, census[value]) : counted('Any state', unsent(census)),
+          { page: 'outbox', state: value },
+          value === state,
         ]),
       ),
       found.items.length > 0
@@ -147,11 +140,11 @@ export const outbox: Page = async ({ admin, query, status }) => {
 };
 
 export const message =
-  (box: Box): Page =>
+  (box: Box): PageMaker =>
   async ({ admin, query }) => {
     const id = query.get('id') ?? '';
     const found = await admin[box].show(id);
-    if (!found) throw new OncewardError('NOT_FOUND', `There is no message ${id}. It may be finished, or discarded.`);
+    if (!found) throw noSuchMessage(id);
     const { reason, heldBy, operation, key } = found as Partial<ParkedMessage>;
     const retry = { do: `${box}-retry`, id };
     return {

@@ -1,11 +1,11 @@
 import { GROUP_COLUMNS } from '../../admin/columns.js';
 import { standstills } from '../../admin/doctor.js';
 import type { Period } from '../../admin/history.js';
-import { isUnrelayed, type Status } from '../../admin/status.js';
+import { isUnrelayed, type Status, unsent } from '../../admin/status.js';
 import { amount, duration, number, timestamp } from '../../admin/words.js';
 import { chart } from '../chart.js';
 import { type Content, href, html } from '../html.js';
-import { optional, type Page } from '../layout.js';
+import { optional, type PageMaker } from '../page.js';
 import { card, empty, link, notice, table, tabs } from '../parts.js';
 
 const PERIODS: [Period, string][] = [
@@ -18,7 +18,6 @@ function tiles({ parked, runs, outbox }: Status): Content {
   const tile = (page: string, label: string, value: string, isBad: boolean, note: string): Content =>
     html`<a class="card tile ${isBad && 'bad'}" href="${href({ page })}">${label}<b>${value}</b>${note}</a>`;
   const atLeast = (count: number): string => number(count) + (runs.isPartial ? '+' : '');
-  const unsent = outbox ? outbox.waiting + outbox.failing + outbox.held : 0;
   return html`<div class="tiles">${[
     tile(
       'parked',
@@ -45,14 +44,14 @@ function tiles({ parked, runs, outbox }: Status): Content {
       tile(
         'outbox',
         'Outbox lag',
-        unsent > 0 ? duration(outbox.lagMs) : 'None',
+        unsent(outbox) > 0 ? duration(outbox.lagMs) : 'None',
         outbox.failing > 0 || isUnrelayed(outbox),
-        `${number(unsent)} unsent, ${outbox.failing > 0 ? `${number(outbox.failing)} refused` : `${amount(outbox.relays, 'relay')} running`}`,
+        `${number(unsent(outbox))} unsent, ${outbox.failing > 0 ? `${number(outbox.failing)} refused` : `${amount(outbox.relays, 'relay')} running`}`,
       ),
   ]}</div>`;
 }
 
-export const overview: Page = async ({ admin, query, status: reading }) => {
+export const overview: PageMaker = async ({ admin, query, status: reading }) => {
   const period = (optional(query, 'period') ?? 'hour') as Period;
   const [status, history] = await Promise.all([reading, admin.history(period)]);
   const charts = history.operations.map((each) => card(each.operation, chart(history, each)));

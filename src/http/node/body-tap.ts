@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { Refusal, requestTooLarge } from '../problems.js';
-import { NO_BYTES } from '../reply.js';
+import { joined } from '../reply.js';
 
 /**
  * Copies a request's body as the HTTP parser hands it over. The stream itself is left as it was, so that any body
@@ -70,6 +70,6 @@ export class BodyTap {
     }
     const isLost = request.destroyed && !request.readableEnded;
     if (!this.#isComplete || isLost) throw new Refusal('unavailable', 'Its body was cut off.');
-    return this.#chunks.length > 1 ? Buffer.concat(this.#chunks) : (this.#chunks[0] ?? NO_BYTES);
+    return joined(this.#chunks);
   }
 }

@@ -1,7 +1,7 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import type { Readable } from 'node:stream';
-import { type AnyHeaders, changedHeaders, NO_BYTES } from '../reply.js';
-import type { Handled } from '../visit.js';
+import type { Handled } from '../exchange.js';
+import { type AnyHeaders, changedHeaders, joined, NO_BYTES } from '../reply.js';
 
 const CAPTURE = Symbol('capture');
 
@@ -129,8 +129,7 @@ export class Capture {
 
   #finish(): void {
     const isTooLarge = this.#bytes > this.#mostBytes;
-    const chunks = isTooLarge ? [] : this.#chunks;
-    const body = chunks.length > 1 ? Buffer.concat(chunks) : (chunks[0] ?? NO_BYTES);
+    const body = isTooLarge ? NO_BYTES : joined(this.#chunks);
     const { status, headers } = this.#head;
     this.#resolve({ reply: { status, headers, body }, isTooLarge, thrown: this.#thrown });
   }

@@ -1,9 +1,9 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Body } from '../body.js';
+import { type Exchange, type Handled, NotReached, type RequestContext } from '../exchange.js';
 import { problem, SEND_AGAIN } from '../problems.js';
 import type { Protocol } from '../protocol.js';
 import { type AnyHeaders, hasBody, NO_BYTES, type Reply } from '../reply.js';
-import { type Exchange, type Handled, NotReached } from '../visit.js';
 import { BodyTap } from './body-tap.js';
 import { Capture } from './capture.js';
 import { expectProperties } from './dictionary.js';
@@ -12,7 +12,7 @@ import { keepReadable } from './unread-body.js';
 
 const WRITERS = ['setHeader', 'appendHeader', 'removeHeader', 'writeHead', 'flushHeaders', 'write', 'end'];
 
-export interface NodeParts<Request> {
+interface NodeParts<Request> {
   readonly request: Request;
   readonly incoming: IncomingMessage & { originalUrl?: string };
   readonly response: ServerResponse;
@@ -21,7 +21,7 @@ export interface NodeParts<Request> {
   /** One that was put on before any parser ran. */
   readonly tap?: BodyTap | undefined;
   /** Hands the request on to its handler. */
-  proceed(context: Parameters<Exchange<Request>['run']>[0]): void;
+  proceed(context: RequestContext): void;
 }
 
 /** A request of any framework that runs on Node's own request and response. */
@@ -94,7 +94,7 @@ export class NodeExchange<Request extends object> implements Exchange<Request> {
     return isEmpty ? { bytes: NO_BYTES, type } : await parsedBody(this.request as Parsed, type);
   }
 
-  run(context: Parameters<Exchange<Request>['run']>[0], mostBytes: number): Promise<Handled> {
+  run(context: RequestContext, mostBytes: number): Promise<Handled> {
     const { response, proceed } = this.#parts;
     return new Promise((resolve, reject) => {
       // Such as by a time-out further out, while this request waited for its key.
