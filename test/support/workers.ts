@@ -1,12 +1,12 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import { fileURLToPath } from 'node:url';
+import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 
-/** `exited` resolves with the exit code or the signal. */
+/** `program` is a file of test/support. `exited` resolves with the exit code or the signal. */
 export function startWorker({ program = 'worker', ...config }, env = {}) {
-  const child = fork(fileURLToPath(new URL(`${program}.ts`, import.meta.url)), [JSON.stringify(config)], {
-    execArgv: ['--import', 'tsx'],
+  const child = fork(join(process.env.TEST_WORKERS, `${program}.js`), [JSON.stringify(config)], {
+    execArgv: [],
     env: { ...process.env, ...env },
     stdio: ['ignore', 'inherit', 'pipe', 'ipc'],
   });
