@@ -52,14 +52,14 @@ export async function writeFixture(kind) {
   const app = application(database, store);
   const dumped = signal();
   /** Resolves once `start` has come to its `hang`, which lasts until after the dump. */
-  function dieIn(start) {
-    const reached = signal();
-    start((note) => {
-      reached.fire(note);
-      return dumped.then(() => Promise.reject(new Error('The fixture has been written.')));
-    }).catch(() => {});
-    return reached;
-  }
+  const dieIn = (start) =>
+    new Promise((resolve, reject) => {
+      function hang(note) {
+        resolve(note);
+        return dumped.then(() => Promise.reject(new Error('The fixture has been written.')));
+      }
+      start(hang).catch(reject);
+    });
   try {
     await app.once.migrate();
     const notes = { writtenAt: Date.now(), stories: {} };
