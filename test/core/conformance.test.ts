@@ -13,16 +13,22 @@ test('the suites fail for a broken adapter, and say what is wrong', async () => 
     ['acknowledges on delivery', 'a stop that runs out of time', /lost messages that it had not finished/],
     ['drops a message', 'no more than `prefetch`', /AssertionError: expected \[ Array\(200\) \] to deeply equal/],
     ['loses headers', 'the id, headers', /AssertionError: expected .* to deeply equal/],
-    ['never delivers', 'the id, headers', /timed out in 500ms|STACK_TRACE_ERROR/],
+    ['never delivers', 'the id, headers', /^Error/],
     ['commits despite a throw', 'after a throw nothing', /expected \[ 'a', 'second write' \] to deeply equal \[\]/],
     // A test that the fault does not touch, to show that the others have not failed for their set-up.
     ['commits despite a throw', 'a key runs once', undefined],
   ];
   const pattern = verdicts.map(([fault, name]) => `^${fault} .*${name}`).join('|');
   const report = join(temporaryFolder(), 'report.json');
-  const flags = ['--config=test/conformance/third-party/vitest.config.ts', '--reporter=json', `--outputFile=${report}`];
+  const flags = [
+    '--config=test/conformance/third-party/vitest.config.ts',
+    '--reporter=json',
+    '--reporter=dot',
+    `--outputFile=${report}`,
+  ];
   const exit = await new Promise((resolve) => execFile('vitest', ['run', ...flags, '-t', pattern], resolve));
-  expect(exit).toMatchObject({ code: 1 });
+  // The report leaves out the message of a time-out.
+  expect(exit).toMatchObject({ code: 1, message: expect.stringContaining('Test timed out in 500ms') });
   const [{ assertionResults }] = JSON.parse(readFileSync(report, 'utf8')).testResults;
   for (const [fault, name, message] of verdicts) {
     expect(

@@ -1,15 +1,12 @@
-import { randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { expectVersion, type SendFunction, sequence, transition, uniqueIndex, version } from '../../../index.js';
+import { expectVersion, type SendFunction, sequence, transition, version } from '../../../index.js';
 import type { StoreHarness } from '../harness/harness.js';
-import { type Entry, type Lent, setUp, type TestOperation } from '../support/application.js';
+import { type Entry, type Lent, setUp } from '../support/application.js';
 import type { Mode } from '../support/modes.js';
 import { entity, PLACES, rev, setUpThings, type Thing } from '../support/things.js';
-import { at, present, schemaOf, valueIn } from '../support/values.js';
-import { coded, events, eventually, range } from '../support/waiting.js';
+import { at, present, schemaOf, statuses, valueIn } from '../support/values.js';
+import { coded, eventually, range } from '../support/waiting.js';
 
-const statuses = async <Input>(op: TestOperation<Input>, ...inputs: NoInfer<Input>[]): Promise<string[]> =>
-  (await Promise.all(inputs.map((input) => op.attempt(input)))).map(({ status }) => status);
 const revisions = (...revs: (number | bigint)[]): Thing[] => revs.map((n) => ({ id: 1, rev: n }));
 
 export function guardsSuite(harness: StoreHarness, mode: Mode): void {
@@ -248,43 +245,5 @@ export function guardsSuite(harness: StoreHarness, mode: Mode): void {
     });
     await (await once.consume(['7', '8', '9'].map(stamped), op, { retry: { minDelay: 1 } })).done;
     expect(await ledger()).toEqual(['7', '8', '9']);
-  });
-}
-
-export function uniqueIndexSuite(harness: StoreHarness, mode: Mode): void {
-  test('uniqueIndex does not take inputs that share a narrowed fingerprint for copies', async () => {
-    const { define, ledger } = await setUp(harness, mode);
-    const op = define({
-      key: undefined,
-      guard: uniqueIndex('unused', { same: () => true }),
-      fingerprint: (p) => p.cents,
-    });
-    expect(await statuses(op, { id: 'a', cents: 1 }, { id: 'b', cents: 1 })).toEqual(['applied', 'applied']);
-    expect((await ledger()).sort()).toEqual(['a', 'b']);
-  });
-
-  test('uniqueIndex takes its own index’s violation for a repeat or a conflict, and no other’s', async () => {
-    const { define, once, replica, rows, book, ledger, count } = await setUp(harness, mode);
-    const columns = { tenant: 'text', id: 'text', cents: 'integer', receipt: 'text' } as const;
-    await rows.create('payments', columns, { payments_key: ['tenant', 'id'], payments_receipt: ['receipt'] });
-    const same = async (p: Entry, { tx }: { tx: unknown }) =>
-      at(await rows.select(tx, 'payments', { id: p.id }), 0).cents === p.cents;
-    async function handle(p: Entry, { tx }: Lent): Promise<void> {
-      await book(tx, p.id);
-      await rows.insert(tx, 'payments', { tenant: 't', id: p.id, cents: p.cents, receipt: p.receipt ?? randomUUID() });
-    }
-    const definition = { key: undefined, guard: uniqueIndex('payments_key', { same }), handle };
-    const [op, other] = [define(definition, once), define(definition, replica())];
-    const a = { id: 'a', cents: 1 };
-    const raced = await Promise.all([statuses(op, a, a), statuses(other, a)]);
-    expect(raced.flat().sort()).toEqual(['applied', 'stale', 'stale']);
-    const failures = events('failure');
-    expect(await statuses(op, { id: 'b', cents: 1, receipt: 'r' }, a, { ...a, cents: 2 })).toEqual([
-      'applied',
-      'stale',
-      'conflict',
-    ]);
-    await expect(op({ id: 'c', cents: 1, receipt: 'r' })).rejects.toThrow(/duplicate|unique/i);
-    expect([await ledger(), await count('onceward_records'), failures.seen.length]).toEqual([['a', 'b'], 0, 1]);
   });
 }

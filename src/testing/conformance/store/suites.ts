@@ -6,17 +6,19 @@ import { type SuiteOptions, section } from '../support/section.js';
 import { adminSuite } from './admin.js';
 import { consumerSuite } from './consumer.js';
 import { effectsSuite } from './effects.js';
+import { emitSuite } from './emit.js';
 import { externalSuite } from './external.js';
 import { groupsSuite } from './groups.js';
-import { guardsSuite, uniqueIndexSuite } from './guards.js';
+import { guardsSuite } from './guards.js';
 import { joinedSuite } from './joined.js';
-import { emitSuite, relaySuite } from './outbox.js';
 import { parkingSuite } from './parking.js';
 import { recordSuite } from './record.js';
+import { relaySuite } from './relay.js';
 import { retentionSuite } from './retention.js';
 import { sagaSuite } from './sagas.js';
 import { schemaSuite } from './schema.js';
 import { transactionsSuite } from './transactions.js';
+import { uniqueIndexSuite } from './unique-index.js';
 import { unknownSuite } from './unknown.js';
 
 export interface StoreSuiteOptions extends SuiteOptions {

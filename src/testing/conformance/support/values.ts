@@ -1,7 +1,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { expect } from 'vitest';
 import type { MaybePromise } from '../../../core/in-order.js';
-import type { Outcome } from '../../../index.js';
+import type { Operation, Outcome } from '../../../index.js';
 
 /** Fails the test if there is no such item. */
 export function at<T>(items: readonly T[], index: number): T {
@@ -16,6 +16,12 @@ export function present<T>(value: T | undefined, what = 'a value'): T {
 export function valueIn<T>(result: Outcome<T> | PromiseSettledResult<T>): T | undefined {
   return 'value' in result ? result.value : undefined;
 }
+
+/** Makes the calls at once. */
+export const statuses = async <Input>(
+  op: Operation<Input, unknown, unknown>,
+  ...inputs: NoInfer<Input>[]
+): Promise<string[]> => (await Promise.all(inputs.map((input) => op.attempt(input)))).map(({ status }) => status);
 
 /** The schema of whatever `accepts` agrees to. It is asynchronous if that is. */
 export function schemaOf<Input>(accepts: (input: Input) => MaybePromise<boolean>): StandardSchemaV1<Input> {
