@@ -1,0 +1,73 @@
+import { setTimeout } from 'node:timers/promises';
+import { Random } from '../src/testing/random.js';
+import { type Answer, post } from './http.js';
+import { newOrder, type Order, SHOPPERS } from './orders.js';
+
+const IN_FLIGHT = 128;
+const ANSWER_MS = 2000;
+const RETRY_MS = 100;
+/** As behind a load balancer, a shop that fails to answer gets only a trickle until it does. */
+const TRICKLE = 100;
+
+/** An order, with each final answer that its shopper was given. */
+export interface Purchase {
+  readonly order: Order;
+  readonly key: string;
+  readonly answers: Answer[];
+}
+
+/** Places orders as impatient people on bad networks do, and writes down what they are told. */
+export class Shoppers {
+  readonly purchases: Purchase[] = [];
+  /** Accepted orders that are paid by card. */
+  cardOrders = 0;
+  readonly #shops: readonly number[];
+  readonly #silentShops = new Set<number>();
+  readonly #orders: Random;
+  readonly #whims: Random;
+  /** Every shopper's keys are 1, 2, 3, so that only the caller tells them apart. */
+  readonly #lastKeys = new Uint32Array(SHOPPERS);
+
+  constructor(shops: readonly number[], seed: number) {
+    this.#shops = shops;
+    this.#orders = new Random(`orders ${seed}`);
+    this.#whims = new Random(`whims ${seed}`);
+  }
+
+  /** Orders until `closing`, except while `mustWait`. What has begun is repeated until it is answered, or `givingUp`. */
+  async shop(closing: AbortSignal, givingUp: AbortSignal, mustWait: () => boolean): Promise<void> {
+    const one = async (): Promise<void> => {
+      while (!closing.aborted) await (mustWait() ? setTimeout(RETRY_MS) : this.#purchase(givingUp));
+    };
+    await Promise.all(Array.from({ length: IN_FLIGHT }, one));
+  }
+
+  async #purchase(givingUp: AbortSignal): Promise<void> {
+    const order = newOrder(this.purchases.length, this.#orders);
+    const number = (this.#lastKeys[order.shopper] ?? 0) + 1;
+    this.#lastKeys[order.shopper] = number;
+    const purchase: Purchase = { order, key: String(number), answers: [] };
+    this.purchases.push(purchase);
+    const presses = [purchase];
+    if (this.#whims.oneIn(10)) presses.push(purchase);
+    if (this.#whims.oneIn(20)) presses.push(this.#whims.pick(this.purchases));
+    await Promise.all(presses.map((each) => this.#press(each, givingUp)));
+    if (order.card && !order.isDeclined) this.cardOrders++;
+  }
+
+  async #press({ order, key, answers }: Purchase, givingUp: AbortSignal): Promise<void> {
+    const options = { headers: { 'idempotency-key': key, shopper: order.shopper }, timeout: ANSWER_MS };
+    while (!givingUp.aborted) {
+      const shop = this.#pickShop();
+      const answer = await post(shop, order, options).catch(() => {});
+      this.#silentShops[answer ? 'delete' : 'add'](shop);
+      if (answer && answer.status < 500 && answer.status !== 409) return void answers.push(answer);
+      await setTimeout(RETRY_MS);
+    }
+  }
+
+  #pickShop(): number {
+    const answering = this.#shops.filter((shop) => !this.#silentShops.has(shop));
+    return this.#whims.pick(answering.length === 0 || this.#whims.oneIn(TRICKLE) ? this.#shops : answering);
+  }
+}
