@@ -23,6 +23,7 @@ interface Fault {
 
 const MEAN_GAP_MS = 1500;
 const LONGEST_MS = 6000;
+const LOOK_MS = 100;
 const REPLIES_LOST = 5;
 
 const restart = (target: 'database' | 'broker'): Fault => ({
@@ -80,24 +81,29 @@ function* dealt(random: Random): Generator<Fault, never> {
   while (true) yield* random.shuffled(FAULTS.flatMap((fault) => Array<Fault>(fault.cards).fill(fault)));
 }
 
-/** Faults overlap. Resolves, with the count of each kind, once `closing` has aborted and the last is over. */
-export async function strikeUntil(
-  closing: AbortSignal,
+/** Faults overlap, and go on until each kind has struck. Resolves with their counts once the last is over. */
+export async function strike(
+  forMs: number,
   targets: Targets,
   seed: number,
   onStrike: (description: string) => void,
 ): Promise<Map<string, number>> {
+  const endsAt = performance.now() + forMs;
   const random = new Random(`faults ${seed}`);
   const struck = new Map<string, number>();
   const underWay = new Map<unknown, Promise<unknown>>();
   for (const fault of dealt(random)) {
     const [gapMs, lastsMs] = [random.below(2 * MEAN_GAP_MS), random.below(LONGEST_MS)];
     const candidates = random.shuffled(targets.replicas);
-    await setTimeout(gapMs, undefined, { signal: closing }).catch(() => {});
-    if (closing.aborted) break;
-    const replica = candidates.find((each) => each.isReady && !underWay.has(each));
+    await setTimeout(gapMs);
+    if (performance.now() > endsAt && struck.size === FAULTS.length) break;
+    let replica: Replica | undefined;
+    // Waited for, so that a seed gives the same faults on a machine of any speed.
+    while (fault.target ? underWay.has(fault.target) : !replica?.isReady) {
+      replica = candidates.find((each) => each.isReady && !underWay.has(each));
+      if (fault.target || !replica) await setTimeout(LOOK_MS);
+    }
     const target = fault.target ?? replica;
-    if (!target || underWay.has(target)) continue;
     onStrike(fault.target ? fault.name : `${fault.name}: ${replica?.name}`);
     struck.set(fault.name, (struck.get(fault.name) ?? 0) + 1);
     underWay.set(

@@ -7,7 +7,7 @@ import { freePort } from '../test/servers/process.js';
 import { BROKERS } from './brokers.js';
 import { check, lastLine } from './checker.js';
 import { DATABASES } from './databases.js';
-import { strikeUntil } from './faults.js';
+import { strike } from './faults.js';
 import { createLedgers, readLedgers } from './ledgers.js';
 import { settle } from './operator.js';
 import { Provider } from './provider.js';
@@ -18,7 +18,7 @@ import { Shoppers } from './shoppers.js';
 
 /** Shoppers wait while so many charges are behind, so that the faults hit the whole chain, and not only the shop. */
 const MOST_CHARGES_BEHIND = 3000;
-const LAST_ANSWER_MS = 120_000;
+const OVERTIME_MS = 600_000;
 const FINDINGS_SHOWN = 5;
 
 function wholeNumber(text: string): number {
@@ -27,7 +27,7 @@ function wholeNumber(text: string): number {
 }
 
 const options = new Command('npm run chaos --')
-  .option('--seconds <N>', 'how long orders are placed and faults strike', wholeNumber, 60)
+  .option('--seconds <N>', 'how long faults strike; each kind does at least once', wholeNumber, 60)
   .option('--seed <S>', 'decides the orders and the faults (default: a random one)', wholeNumber)
   .addOption(new Option('--database <name>').choices(Object.keys(DATABASES)).default('postgres'))
   .addOption(new Option('--broker <name>').choices(Object.keys(BROKERS)).default('rabbitmq'))
@@ -43,6 +43,14 @@ const [database, broker] = [DATABASES[choices.database], BROKERS[choices.broker]
 const logFolder = mkdtempSync(join(tmpdir(), 'onceward-chaos-'));
 console.log(`${choices.database} and ${choices.broker}, seed ${seed}. The services log to ${logFolder}`);
 
+setTimeout(
+  () => {
+    console.log('The run hangs: a server or a service does not come back, or does not stop.');
+    process.exit(1);
+  },
+  seconds * 1000 + OVERTIME_MS,
+);
+
 const [databaseServer, brokerServer] = await Promise.all([database.start(), broker.start()]);
 const urls = { databaseUrl: databaseServer.url, brokerUrl: brokerServer.url };
 await createLedgers(database, urls.databaseUrl);
@@ -56,19 +64,19 @@ const replicas = shopPorts.flatMap((port, replica) => [
 await Promise.all(replicas.map((replica) => replica.start(logFolder)));
 
 const startedAt = performance.now();
-const closing = AbortSignal.timeout(seconds * 1000);
 const shoppers = new Shoppers(shopPorts, seed);
 function tell(news: string): void {
   console.log(`${((performance.now() - startedAt) / 1000).toFixed(1)} s, ${shoppers.purchases.length} orders: ${news}`);
 }
-const [struck] = await Promise.all([
-  strikeUntil(closing, { replicas, database: databaseServer, broker: brokerServer, provider }, seed, tell),
-  shoppers.shop(
-    closing,
-    AbortSignal.timeout(seconds * 1000 + LAST_ANSWER_MS),
-    () => shoppers.cardOrders - provider.charges.length > MOST_CHARGES_BEHIND,
-  ),
-]);
+const shopping = shoppers.shop(() => shoppers.cardOrders - provider.charges.length > MOST_CHARGES_BEHIND);
+const struck = await strike(
+  seconds * 1000,
+  { replicas, database: databaseServer, broker: brokerServer, provider },
+  seed,
+  tell,
+);
+shoppers.stop();
+await shopping;
 
 tell('no more faults; waiting for the work to end');
 const { resolved, retried, left } = await settle({ database, broker, provider, ...urls });

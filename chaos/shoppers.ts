@@ -6,6 +6,7 @@ import { newOrder, type Order, SHOPPERS } from './orders.js';
 const IN_FLIGHT = 128;
 const ANSWER_MS = 2000;
 const RETRY_MS = 100;
+const LAST_ANSWER_MS = 120_000;
 /** As behind a load balancer, a shop that fails to answer gets only a trickle until it does. */
 const TRICKLE = 100;
 
@@ -27,6 +28,7 @@ export class Shoppers {
   readonly #whims: Random;
   /** Every shopper's keys are 1, 2, 3, so that only the caller tells them apart. */
   readonly #lastKeys = new Uint32Array(SHOPPERS);
+  #giveUpAt = Infinity;
 
   constructor(shops: readonly number[], seed: number) {
     this.#shops = shops;
@@ -34,15 +36,20 @@ export class Shoppers {
     this.#whims = new Random(`whims ${seed}`);
   }
 
-  /** Orders until `closing`, except while `mustWait`. What has begun is repeated until it is answered, or `givingUp`. */
-  async shop(closing: AbortSignal, givingUp: AbortSignal, mustWait: () => boolean): Promise<void> {
+  /** Orders, except while `mustWait`. Resolves after `stop`. */
+  async shop(mustWait: () => boolean): Promise<void> {
     const one = async (): Promise<void> => {
-      while (!closing.aborted) await (mustWait() ? setTimeout(RETRY_MS) : this.#purchase(givingUp));
+      while (this.#giveUpAt === Infinity) await (mustWait() ? setTimeout(RETRY_MS) : this.#purchase());
     };
     await Promise.all(Array.from({ length: IN_FLIGHT }, one));
   }
 
-  async #purchase(givingUp: AbortSignal): Promise<void> {
+  /** What has begun is still repeated until it is answered, for a while. */
+  stop(): void {
+    this.#giveUpAt = performance.now() + LAST_ANSWER_MS;
+  }
+
+  async #purchase(): Promise<void> {
     const order = newOrder(this.purchases.length, this.#orders);
     const number = (this.#lastKeys[order.shopper] ?? 0) + 1;
     this.#lastKeys[order.shopper] = number;
@@ -51,13 +58,13 @@ export class Shoppers {
     const presses = [purchase];
     if (this.#whims.oneIn(10)) presses.push(purchase);
     if (this.#whims.oneIn(20)) presses.push(this.#whims.pick(this.purchases));
-    await Promise.all(presses.map((each) => this.#press(each, givingUp)));
+    await Promise.all(presses.map((each) => this.#press(each)));
     if (order.card && !order.isDeclined) this.cardOrders++;
   }
 
-  async #press({ order, key, answers }: Purchase, givingUp: AbortSignal): Promise<void> {
+  async #press({ order, key, answers }: Purchase): Promise<void> {
     const options = { headers: { 'idempotency-key': key, shopper: order.shopper }, timeout: ANSWER_MS };
-    while (!givingUp.aborted) {
+    while (performance.now() < this.#giveUpAt) {
       const shop = this.#pickShop();
       const answer = await post(shop, order, options).catch(() => {});
       this.#silentShops[answer ? 'delete' : 'add'](shop);

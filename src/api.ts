@@ -18,6 +18,7 @@ import type { SendFunction } from './outbox/function-sink.js';
 import type { PublishOptions } from './outbox/publish.js';
 import type { Relay, RelayOptions } from './outbox/relay.js';
 
+/** For brokers, which may not import the consumer. */
 export type { ConsumeOptions };
 
 export interface OnceOptions<AnyStore extends LeaseStore = Store> extends Timing {

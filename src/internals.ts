@@ -1,6 +1,7 @@
 import { OncewardError } from './core/errors.js';
 import type { Limits } from './core/limits.js';
 import type { Reporter } from './core/reporter.js';
+import type { LeaseStore } from './core/store.js';
 import type { Tracer } from './core/tracing.js';
 import type { AtomicDefinition, HandlerContext, Timing } from './operations/definition.js';
 import type { Operation } from './operations/dispatcher.js';
@@ -11,6 +12,7 @@ export const INTERNALS: unique symbol = Symbol.for('onceward.internals');
 
 /** What our own subpaths need of a `once`. Their operations may share a name, and limit their values themselves. */
 export interface Internals {
+  readonly store: LeaseStore;
   readonly limits: Limits;
   readonly reporter: Reporter;
   /** Aborts when the application has closed. */

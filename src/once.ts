@@ -87,6 +87,7 @@ export function createOnce(options: OnceOptions<LeaseStore>): Once<unknown> | Ex
 
   const wide = { ...defaults, limits: widened(limits) };
   const internals: Internals = {
+    store,
     limits,
     reporter,
     tracers,

@@ -4,7 +4,7 @@ import type { Digest } from '../core/digest.js';
 import { hasCode } from '../core/errors.js';
 import type { Outage } from '../core/outage.js';
 import type { Chain, Unknown, Verdict } from '../operations/call.js';
-import { conflictError, unknownError } from '../operations/dispatcher.js';
+import { conflictError, unknownError } from '../operations/outcomes.js';
 import type { Job, Obstacle, Task } from './job.js';
 import type { Parker } from './parker.js';
 import type { Solitude } from './solitude.js';

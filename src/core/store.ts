@@ -34,6 +34,8 @@ export interface Opening {
   readonly isStep?: boolean;
   /** It will lock rows of the application's table. */
   readonly locksRows?: boolean;
+  /** For crash tests. Called before each of a handler's statements, which a throw refuses. MongoDB's have no text. */
+  readonly onStatement?: (sql: string) => void;
 }
 
 export interface StoredRecord {
@@ -99,12 +101,20 @@ export interface Schema {
   check(): Promise<void>;
 }
 
+/** What only tests may do to a store. */
+export interface Rehearsal {
+  /** Brings every deadline so much nearer: expiries, leases and due times. */
+  advance(ms: number): Promise<void>;
+  forgetPositions(ids: readonly Digest[]): Promise<void>;
+}
+
 /** What external calls and their consumers need. */
 export interface LeaseStore {
   readonly schema: Schema;
   readonly runs: Runs;
   readonly parking: Parking;
   readonly oversight: Oversight;
+  readonly rehearsal: Rehearsal;
   /**
    * Forgets at most `limit` records that expired at `from` or later, oldest first. Passing `reached` as the next
    * `from` saves reading again past what has just been removed or has to stay.

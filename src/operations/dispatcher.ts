@@ -1,4 +1,3 @@
-import { messageOf, OncewardError } from '../core/errors.js';
 import { channels, publish } from '../core/events.js';
 import { InOrder } from '../core/in-order.js';
 import type { Key } from '../core/key.js';
@@ -6,10 +5,10 @@ import type { Outcome } from '../core/outcome.js';
 import type { Counts } from '../core/oversight.js';
 import type { Envelope } from '../core/source.js';
 import { type Trace, tracers } from '../core/tracing.js';
-import { isRejection } from '../core/values.js';
 import type { DeliveryTerms, Engine, Verdict } from './call.js';
 import type { Spec } from './definition.js';
 import { type Identified, identify } from './identify.js';
+import { statusOf, toOutcome } from './outcomes.js';
 
 export interface CallOptions<Joinable> {
   /** Runs inside this open transaction. The outcome is provisional until you commit; nothing is retried or timed out. */
@@ -26,7 +25,12 @@ export interface Operation<Input, Value, Joinable = never, IfStale = never> {
   readonly name: string;
 }
 
-export type Count = (operation: string, name: keyof Counts) => void;
+/** Who hears of an application's calls, beside the events. */
+export interface Observers {
+  readonly count: ((operation: string, name: keyof Counts) => void) | undefined;
+  /** Crash tests, which must learn what their handlers' own calls leave in the store. */
+  readonly watchers: Set<(spec: Spec, subject: Identified) => void>;
+}
 
 const NO_ENVELOPE: Envelope = Object.freeze({ headers: Object.freeze({}) });
 
@@ -34,12 +38,12 @@ const NO_ENVELOPE: Envelope = Object.freeze({ headers: Object.freeze({}) });
 export class Dispatcher {
   readonly spec: Spec;
   readonly #engine: Engine;
-  readonly #count: Count | undefined;
+  readonly #observers: Observers;
   /** An asynchronous schema must not let a later call overtake an earlier one. */
   readonly #arrivals = new InOrder();
 
-  constructor(spec: Spec, engine: Engine, count: Count | undefined) {
-    this.#count = count;
+  constructor(spec: Spec, engine: Engine, observers: Observers) {
+    this.#observers = observers;
     this.spec = spec;
     this.#engine = engine;
   }
@@ -79,7 +83,7 @@ export class Dispatcher {
     return new Promise((resolve, reject) => {
       const answer = (verdict: Verdict): void => {
         try {
-          resolve(present(this.#toOutcome(verdict)));
+          resolve(present(toOutcome(this.spec, verdict)));
         } catch (error) {
           reject(error);
         }
@@ -100,23 +104,13 @@ export class Dispatcher {
     });
   }
 
-  #toOutcome(verdict: Verdict): Outcome<unknown> {
-    if (verdict.status === 'failed') throw verdict.error;
-    const { status } = verdict;
-    if (status === 'conflict' || status === 'stale' || status === 'early') return { status };
-    if (verdict.status === 'unknown') return { status: 'unknown', held: verdict.held, cause: verdict.cause };
-    if (verdict.status !== 'ran' && verdict.status !== 'found') return { status: 'busy' };
-    const replayed = verdict.status === 'found';
-    const result = replayed ? this.spec.format.read(verdict.stored) : verdict.result;
-    if (result.rejection) return { status: 'rejected', rejection: result.rejection, replayed };
-    return { status: replayed ? 'replayed' : 'applied', value: result.value };
-  }
-
   #observed(
-    { key }: Identified,
+    subject: Identified,
     trace: Trace | undefined,
     next: (verdict: Verdict) => void,
   ): (verdict: Verdict) => void {
+    const { key } = subject;
+    if (this.#observers.watchers.size > 0) for (const watch of this.#observers.watchers) watch(this.spec, subject);
     const startedAt =
       channels.outcome.hasSubscribers || channels.failure.hasSubscribers ? performance.now() : undefined;
     return (verdict) => {
@@ -125,7 +119,7 @@ export class Dispatcher {
       const error = verdict.status === 'failed' ? verdict.error : undefined;
       trace?.judged(operation, key, status, error);
       if (status || verdict.status === 'failed') {
-        this.#count?.(operation, countedAs(status));
+        this.#observers.count?.(operation, countedAs(status));
         if (startedAt !== undefined) {
           const event = { application, operation, key, durationMs: performance.now() - startedAt };
           if (status) publish('outcome', { ...event, status });
@@ -140,50 +134,4 @@ export class Dispatcher {
 function countedAs(status: Outcome<unknown>['status'] | undefined): keyof Counts {
   if (status === undefined) return 'failed';
   return status === 'applied' || status === 'replayed' || status === 'rejected' ? status : 'other';
-}
-
-function statusOf(verdict: Verdict): Outcome<unknown>['status'] | undefined {
-  if (verdict.status === 'ran') return verdict.result.rejection ? 'rejected' : 'applied';
-  if (verdict.status === 'found') return isRejection(verdict.stored) ? 'rejected' : 'replayed';
-  const { status } = verdict;
-  return status === 'failed' || status === 'held' || status === 'skipped' || status === 'too-old' ? undefined : status;
-}
-
-export function conflictError({ name, guard }: Spec): OncewardError {
-  return new OncewardError(
-    'CONFLICT',
-    guard
-      ? `'${name}' has run under this key or version with another input, or its entity is not where this input expects it. Read the entity again, and send a new request.`
-      : `'${name}' has run under this key with another input. Give a new request a new key; if the difference does not matter, narrow \`fingerprint\`.`,
-  );
-}
-
-export function unknownError({ name }: Spec, { held, cause }: { held: boolean; cause: unknown }): OncewardError {
-  const next = held
-    ? 'Ask the other system, and give its answer to once.admin.unknown.resolve().'
-    : 'Call again with the same key to settle it.';
-  const why = cause === undefined ? '' : `: ${messageOf(cause)}`;
-  return new OncewardError('UNKNOWN_OUTCOME', `A call of '${name}' may or may not have happened${why}. ${next}`, cause);
-}
-
-export function valueOrThrow(spec: Spec, outcome: Outcome<unknown>): unknown {
-  switch (outcome.status) {
-    case 'rejected':
-      throw outcome.rejection;
-    case 'conflict':
-      throw conflictError(spec);
-    case 'unknown':
-      throw unknownError(spec, outcome);
-    case 'early':
-      throw new OncewardError('EARLY', `'${spec.name}' awaits an earlier step for this entity. Call again after that.`);
-    case 'busy':
-      throw new OncewardError(
-        'BUSY',
-        `Another call of '${spec.name}' is still working on this key. Try again shortly.`,
-      );
-    case 'stale':
-      return undefined;
-    default:
-      return outcome.value;
-  }
 }

@@ -7,12 +7,23 @@ import { type LeaseStore, requireTransactions } from '../core/store.js';
 import { Tally } from '../core/tally.js';
 import type { Engine } from './call.js';
 import { type Application, type AtomicSpec, type Spec, toAtomicSpec } from './definition.js';
-import { type CallOptions, type Count, Dispatcher, type Operation, valueOrThrow } from './dispatcher.js';
+import { type CallOptions, Dispatcher, type Observers, type Operation } from './dispatcher.js';
+import { valueOrThrow } from './outcomes.js';
 import { RunEngine } from './runs/engine.js';
 import type { Plan } from './runs/plan.js';
 import { Scheduler } from './scheduler.js';
 
 type Untyped = Operation<unknown, unknown, unknown>;
+
+export const BLUEPRINT: unique symbol = Symbol.for('onceward.blueprint');
+
+/** What a crash test needs in order to run an operation in processes of its own. */
+export interface Blueprint extends Pick<Observers, 'watchers'> {
+  readonly spec: Spec;
+  /** Missing for an atomic operation. */
+  readonly plan: Plan | undefined;
+  readonly store: LeaseStore;
+}
 
 export const closedError = (): OncewardError =>
   new OncewardError('CLOSED', 'once.close() has been called. Create a new one.');
@@ -22,14 +33,14 @@ export class Registry {
   readonly inProgress = new Tally();
   readonly #store: LeaseStore;
   readonly #reporter: Reporter;
-  readonly #count: Count | undefined;
+  readonly #observers: Observers;
   readonly #dispatchers = new WeakMap<object, Dispatcher>();
   readonly #background = new Tally();
   readonly #stopper = new AbortController();
   #isClosed = false;
 
-  constructor(store: LeaseStore, reporter: Reporter, count: Count | undefined) {
-    this.#count = count;
+  constructor(store: LeaseStore, reporter: Reporter, count: Observers['count']) {
+    this.#observers = { count, watchers: new Set() };
     this.#store = store;
     this.#reporter = reporter;
     setMaxListeners(0, this.#stopper.signal);
@@ -46,7 +57,7 @@ export class Registry {
 
   planned(plan: Plan): Untyped {
     const host = { store: this.#store, reporter: this.#reporter, background: this.#background };
-    return this.#define(plan.spec, new RunEngine(plan, { ...host, stopping: this.#stopper.signal }));
+    return this.#define(plan.spec, new RunEngine(plan, { ...host, stopping: this.#stopper.signal }), plan);
   }
 
   dispatcherOf(operation: object): Dispatcher {
@@ -62,8 +73,8 @@ export class Registry {
     await this.#background.atMost(0);
   }
 
-  #define(spec: Spec, engine: Engine): Untyped {
-    const dispatcher = new Dispatcher(spec, engine, this.#count);
+  #define(spec: Spec, engine: Engine, plan?: Plan): Untyped {
+    const dispatcher = new Dispatcher(spec, engine, this.#observers);
     const caller =
       <T>(present: (outcome: Outcome<unknown>) => T) =>
       (input: unknown, options?: CallOptions<unknown>): Promise<T> => {
@@ -76,6 +87,7 @@ export class Registry {
       { attempt: caller((outcome) => outcome) },
     );
     this.#dispatchers.set(operation, dispatcher);
-    return Object.defineProperty(operation, 'name', { value: spec.name });
+    const blueprint: Blueprint = { spec, plan, store: this.#store, watchers: this.#observers.watchers };
+    return Object.defineProperties(operation, { name: { value: spec.name }, [BLUEPRINT]: { value: blueprint } });
   }
 }

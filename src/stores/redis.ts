@@ -5,6 +5,7 @@ import { type Durability, Inspector } from './redis/inspector.js';
 import { Keys } from './redis/keys.js';
 import { redisOversight } from './redis/oversight.js';
 import { redisParking } from './redis/parking.js';
+import { redisRehearsal } from './redis/rehearsal.js';
 import { redisRuns } from './redis/runs.js';
 
 const REPORT_EVERY_MS = 10_000;
@@ -28,6 +29,7 @@ export function redisStore(redis: RedisClient, { prefix, durability = 'strict' }
   const oversight = redisOversight(client, keys, inspector);
   return {
     oversight,
+    rehearsal: redisRehearsal(client, keys, oversight),
     schema: { migrate: check, check, sql: () => '' },
     runs: redisRuns(client, keys, inspector),
     parking: redisParking(client, keys, inspector, oversight),

@@ -41,8 +41,6 @@ export interface News {
 export interface Overtaken {
   readonly status: 'overtaken';
   readonly found: RunFinding;
-  /** As it knew it, without the news. */
-  readonly progress: Progress;
   readonly news: News | undefined;
 }
 
@@ -235,7 +233,7 @@ export class Holder implements Errand {
 
   #overtaken(found: RunFinding, news?: News): Overtaken {
     this.#site.reporter.overtaken(this.#about(news?.action));
-    return { status: 'overtaken', found, progress: this.progress, news };
+    return { status: 'overtaken', found, news };
   }
 
   #about(action: Action | undefined): { operation: string; key: readonly string[]; step: string | undefined } {

@@ -13,6 +13,7 @@ import {
   type RunWrite,
   type RunWritten,
 } from '../../core/runs.js';
+import { toText } from './progress.js';
 import type { Asker } from './site.js';
 
 const RENEWALS_PER_LEASE = 4;
@@ -177,9 +178,13 @@ export class Lease {
     this.#endsAt = sentAt + leaseMs;
   }
 
-  /** The client may have sent the write twice, or we have. While our lease lasts, nobody else ends the run. */
+  /**
+   * The client may have sent the write twice, or we have. While our lease lasts, nobody else ends the run,
+   * unless the store's clock has jumped.
+   */
   #isResultOf(change: RunWrite, found: RunFinding): boolean {
-    if (change.kind === 'finish') return found.kind === 'record' && this.leftMs > 0;
+    if (change.kind === 'finish')
+      return found.kind === 'record' && this.leftMs > 0 && toText(found.result) === toText(change.result);
     if (change.kind === 'free') return found.kind === 'nothing';
     return found.kind === 'run' && found.stamp === change.stamp;
   }

@@ -72,6 +72,8 @@ export class MongoConnection implements Connection<ClientSession> {
         // Mongoose asks at each change to a document. After a yes it would drop the session, and save without one.
         if (property === 'hasEnded') return false;
         if (READ_TO_OPERATE.includes(property)) guard.admit();
+        // The driver reads this one once for each command.
+        if (property === 'serverSession') guard.running('');
         const member: unknown = Reflect.get(target, property);
         return typeof member === 'function' && !UNBOUND.includes(property) ? member.bind(target) : member;
       },

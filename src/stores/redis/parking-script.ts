@@ -1,3 +1,6 @@
+import { randomUUID } from 'node:crypto';
+import type { Client } from './clients.js';
+import type { Keys } from './keys.js';
 import { READS } from './parking-reads.js';
 import { WRITES } from './parking-writes.js';
 import { CLOCK, Script } from './script.js';
@@ -13,7 +16,7 @@ import { CLOCK, Script } from './script.js';
  * Takes the keys `messages`, `contents`, `index`, `sightings` and a receipt, then a command's name and its JSON.
  * A command that writes leaves its reply in the receipt, so that one which the client sends again is done once.
  */
-export const PARKING = new Script(`${CLOCK}
+const PARKING = new Script(`${CLOCK}
 local messages, contents, index, sightings, receipt = unpack(KEYS)
 local call = redis.call
 
@@ -47,3 +50,24 @@ if command ~= 'decide' then call('SET', receipt, '', 'PX', ARGV[3]) end
 reply = cjson.encode({ result = writes[command](request), receipt = receipt })
 call('SET', receipt, reply, 'PX', ARGV[3])
 return reply`);
+
+/** Longer than we wait for any answer. */
+export const RECEIPT_MS = 60_000;
+
+export async function parkingCommand<T>(
+  client: Client,
+  keys: Keys,
+  application: string,
+  name: string,
+  request: object,
+): Promise<{ result: T; receipt: string }> {
+  const names = ['messages', 'contents', 'index', 'sightings', `receipt:${randomUUID()}`];
+  const args = [name, JSON.stringify(request), String(RECEIPT_MS)];
+  return JSON.parse(
+    await PARKING.runRepeatable(
+      client,
+      names.map((each) => keys.ofParked(application, each)),
+      args,
+    ),
+  );
+}

@@ -152,6 +152,15 @@ function writes.sight(request)
   return counts
 end
 
+function writes.advance(request)
+  for _, id in ipairs(idsUnder('group ', -1)) do
+    local message = load(id)
+    message.dueAt = message.dueAt and math.max(1, message.dueAt - request.ms)
+    save(message)
+  end
+  return true
+end
+
 function writes.decide(request)
   local message = load(request.id)
   if not message then return 'missing' end

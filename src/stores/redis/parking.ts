@@ -17,10 +17,7 @@ import type { Client } from './clients.js';
 import { untilOnDisk } from './disk.js';
 import type { Inspector } from './inspector.js';
 import type { Keys } from './keys.js';
-import { PARKING } from './parking-script.js';
-
-/** Longer than we wait for any answer. */
-const RECEIPT_MS = 60_000;
+import { parkingCommand, RECEIPT_MS } from './parking-script.js';
 
 /** As the script returns it. */
 interface Row {
@@ -52,13 +49,7 @@ export function redisParking(client: Client, keys: Keys, inspector: Inspector, o
     request: object,
     leadsToAck?: (result: T) => boolean,
   ): Promise<T> {
-    const names = ['messages', 'contents', 'index', 'sightings', `receipt:${randomUUID()}`];
-    const text = await PARKING.runRepeatable(
-      client,
-      names.map((each) => keys.ofParked(application, each)),
-      [name, JSON.stringify(request), String(RECEIPT_MS)],
-    );
-    const { result, receipt } = JSON.parse(text);
+    const { result, receipt } = await parkingCommand<T>(client, keys, application, name, request);
     if (inspector.durability === 'strict' && leadsToAck?.(result)) await untilOnDisk(client, receipt, RECEIPT_MS);
     return result;
   }

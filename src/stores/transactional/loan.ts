@@ -11,6 +11,7 @@ export interface Lender {
   readonly address: string;
   /** Whether it, or one around it, has this record or position in hand. */
   holds(id: Digest): boolean;
+  running(sql: string): void;
 }
 
 /** One handler's use of a transaction. Each gets its own handle, so a late query can never land in another's. */
@@ -53,7 +54,7 @@ export class Loan<Tx> implements Guard {
   }
 
   running(sql: string): void {
-    this.lender.buffer.follow(sql);
+    this.lender.running(sql);
   }
 
   onEnd(cleanUp: () => void): void {

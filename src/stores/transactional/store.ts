@@ -11,6 +11,7 @@ import { sightings } from './parking/sightings.js';
 import { releaseWaiting } from './parking/waits.js';
 import { writeParked } from './parking/write.js';
 import { prune } from './prune.js';
+import { rehearsal } from './rehearsal.js';
 import { batchedRuns } from './runs/batches.js';
 import { migrate, migrationSql } from './schema.js';
 
@@ -51,6 +52,7 @@ export function transactionalStore<Tx, Joinable, C extends Connection<Tx>>(
       catalog: parkedCatalog(database),
     },
     oversight: oversight(database),
+    rehearsal: rehearsal(database),
     outbox: {
       catalog: outboxCatalog(database),
       lead: (relay, leaseMs) => lead(database, relay, leaseMs),

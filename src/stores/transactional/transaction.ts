@@ -171,6 +171,11 @@ export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
     return this.#backend.address();
   }
 
+  running(sql: string): void {
+    if (!isChore(this.#start)) this.#start.onStatement?.(sql);
+    this.buffer.follow(sql);
+  }
+
   holds(id: Digest): boolean {
     const isOwn = !isChore(this.#start) && (idsOf(this.#start).includes(id) || this.#rows.includes(id));
     return isOwn || this.#parent?.lender.holds(id) === true;

@@ -6,6 +6,7 @@ import { forgetStatements, prepared } from './statements.js';
 /** A statement ends with its transaction, so handlers prepare theirs each time. These are compiled only once. */
 const SHAREABLE = /^\s*(?:select|insert|update|delete|replace|with)\b/i;
 const STATELESS_METHODS: readonly unknown[] = ['run', 'get', 'all'];
+const EXECUTING_METHODS: readonly unknown[] = [...STATELESS_METHODS, 'iterate'];
 
 type Method = (...args: unknown[]) => unknown;
 
@@ -28,7 +29,7 @@ export function guardedDatabase(db: Database, guard: Guard, onError: (error: unk
             if (property === 'prepare') return prepare(sql as string);
             if (property === 'transaction') return nested(args[0] as Method);
             if (property === 'exec') guard.running(String(sql));
-            if (property === 'run' && !sharedSql) guard.running((target as Statement).source);
+            if (EXECUTING_METHODS.includes(property)) guard.running(sharedSql ?? (target as Statement).source);
             if (sharedSql && target === object && !STATELESS_METHODS.includes(property)) target = db.prepare(sharedSql);
             if (property === 'defaultSafeIntegers') forgetStatements(db);
             const result = member.apply(target, args);
