@@ -17,6 +17,8 @@ export interface Job {
   obstacle: Obstacle | undefined;
   /** Connections lost while it ran. */
   disconnections: number;
+  /** How often it was too large to park. */
+  refusals: number;
   /** It has been parked with another try to come. */
   awaitsRetry: boolean;
   trace: Trace | undefined;
@@ -49,6 +51,7 @@ export function createJob(message: Message, leased: LeasedMessage | undefined, r
     task: undefined,
     obstacle: undefined,
     disconnections: 0,
+    refusals: 0,
     awaitsRetry: false,
     trace: undefined,
     release,

@@ -6,20 +6,24 @@ import type { Outage } from '../core/outage.js';
 import type { Chain, Unknown, Verdict } from '../operations/call.js';
 import { conflictError, unknownError } from '../operations/outcomes.js';
 import type { Job, Obstacle, Task } from './job.js';
-import type { Parker } from './parker.js';
+import type { Parker, Procession } from './parker.js';
 import type { Solitude } from './solitude.js';
 import type { Turns } from './turns.js';
 
 /** A message that loses its connection more often than this, with the store up in between, is itself the cause. */
 const UNCOUNTED_DISCONNECTIONS = 3;
 
+const FIRST_UNPARKED_WAIT_MS = 100;
+const LONGEST_UNPARKED_WAIT_MS = 10_000;
+
 const HELD: Obstacle = { reason: 'held' };
 
 /** What keeps a lane's remaining jobs from going on at once. */
-type Setback = { kind: 'outage'; error: unknown } | { kind: 'busy' } | undefined;
+type Setback = { kind: 'outage'; error: unknown } | { kind: 'busy' } | { kind: 'unparked'; waitMs: number } | undefined;
 
 /** One pass over the front of a lane. */
-interface Round {
+interface Round extends Procession {
+  /** The jobs that leave the lane. */
   readonly settled: Set<Job>;
   readonly writes: Promise<void>[];
   setback: Setback;
@@ -85,6 +89,11 @@ export class Lanes {
     while (queue.length > 0) {
       if (setback?.kind === 'outage') await this.#outage.sitOut(setback.error);
       if (setback?.kind === 'busy') await pause(backoffMs(++busyRounds, 20, 1000), this.#stopping);
+      if (setback?.kind === 'unparked') {
+        await pause(setback.waitMs, this.#stopping);
+        // Those from the store came before it, and may be what holds it back.
+        queue.sort((a, b) => Number(!a.leased) - Number(!b.leased));
+      }
       if (setback && this.#stopping.aborted) this.abandon();
       while (this.#outage.ending ?? this.#solitude.ending) await (this.#outage.ending ?? this.#solitude.ending);
       if (this.#isAbandoned) break;
@@ -95,7 +104,7 @@ export class Lanes {
   }
 
   async #round(queue: Job[], isAlone: boolean): Promise<Setback> {
-    const round: Round = { settled: new Set(), writes: [], setback: undefined };
+    const round: Round = { settled: new Set(), writes: [], setback: undefined, failure: undefined };
     if (!isAlone) this.#solitude.company.add();
     await this.#play(queue, round);
     if (!isAlone) this.#solitude.company.done();
@@ -158,7 +167,7 @@ export class Lanes {
         this.#park(job, { reason: 'too-old' }, round);
         return undefined;
       case 'early': {
-        const parking = this.#parker.park(job, { reason: 'early' });
+        const parking = this.#parker.park(job, { reason: 'early' }, round);
         this.#after(
           parking.then(() => subject.gate && this.#turns.touch(subject.gate.id, true)),
           job,
@@ -173,7 +182,7 @@ export class Lanes {
         this.#park(job, HELD, round);
         return { job, head: verdict.head };
       case 'unknown':
-        this.#after(this.#parkUnknown(job, verdict), job, round);
+        this.#after(this.#parkUnknown(job, verdict, round), job, round);
         return { job, head: subject.id };
       case 'failed': {
         const wasCutOff = hasCode(verdict.error, 'CONNECTION_LOST', 'COMMIT_UNKNOWN');
@@ -207,15 +216,19 @@ export class Lanes {
   }
 
   /** Whoever settles the key wakes the messages that are parked by then. This one may have been too late for that. */
-  async #parkUnknown(job: Job, verdict: Unknown): Promise<void> {
+  async #parkUnknown(job: Job, verdict: Unknown, round: Round): Promise<void> {
     const { operation, subject } = job.task as Task;
     const settlesInMs = verdict.held ? undefined : verdict.settlesInMs;
-    await this.#parker.park(job, { reason: 'unknown', error: unknownError(operation.spec, verdict), settlesInMs });
+    await this.#parker.park(
+      job,
+      { reason: 'unknown', error: unknownError(operation.spec, verdict), settlesInMs },
+      round,
+    );
     if (!(await verdict.stillHolds())) await this.#parker.write({ kind: 'wake', record: subject.id });
   }
 
   #park(job: Job, obstacle: Obstacle, round: Round): void {
-    this.#after(this.#parker.park(job, obstacle), job, round);
+    this.#after(this.#parker.park(job, obstacle, round), job, round);
   }
 
   /** If the write fails, the job stays in its lane and runs again, so no attempt is counted during an outage. */
@@ -224,10 +237,22 @@ export class Lanes {
       write.then(
         () => finish(job, round),
         (error: unknown) => {
-          round.setback = { kind: 'outage', error };
+          if (hasCode(error, 'LIMIT_EXCEEDED')) this.#keepUnparked(job, error, round);
+          else round.setback = { kind: 'outage', error };
         },
       ),
     );
+  }
+
+  /** What is too large to park waits here, unacknowledged, and holds its lane back only if it would in the store. */
+  #keepUnparked(job: Job, refusal: unknown, round: Round): void {
+    const waitMs = backoffMs(++job.refusals, FIRST_UNPARKED_WAIT_MS, LONGEST_UNPARKED_WAIT_MS);
+    if (round.failure === refusal) {
+      round.setback ??= { kind: 'unparked', waitMs };
+      return;
+    }
+    round.settled.add(job);
+    void pause(waitMs, this.#stopping).then(() => (this.#stopping.aborted ? job.release(false) : this.add(job)));
   }
 }
 

@@ -1,3 +1,4 @@
+import { hasCode } from '../core/errors.js';
 import { Fifo } from '../core/fifo.js';
 import type { ConsumerName, ParkedQueue, ParkingChange } from '../core/parking.js';
 import type { Reporter } from '../core/reporter.js';
@@ -8,8 +9,14 @@ import { standingOf } from './standing.js';
 const MOST_CHANGES = 500;
 const MOST_BYTES = 16 * 1024 * 1024;
 
+/** Deliveries that join the end of one lane. Once one has failed to, the rest must not be parked ahead of it. */
+export interface Procession {
+  failure: unknown;
+}
+
 interface Request {
   readonly change: ParkingChange;
+  readonly procession: Procession | undefined;
   resolve(id: string | undefined): void;
   reject(error: unknown): void;
 }
@@ -32,13 +39,14 @@ export class Parker {
     this.#reporter = reporter;
   }
 
-  async park(job: Job, obstacle: Obstacle): Promise<void> {
+  async park(job: Job, obstacle: Obstacle, procession: Procession): Promise<void> {
     const { message, leased } = job;
     const standing = standingOf(job, obstacle, this.#retry);
     const id = await this.write(
       leased
         ? { kind: 'update', lease: leased.lease, standing }
         : { kind: 'add', message, digest: messageDigest(this.#name, message), standing },
+      !leased && standing.lane ? procession : undefined,
     );
     job.trace?.parked(standing.reason, obstacle.error);
     job.awaitsRetry = standing.retryInMs !== undefined;
@@ -51,9 +59,9 @@ export class Parker {
     else this.#reporter.parked(event);
   }
 
-  write(change: ParkingChange): Promise<string | undefined> {
+  write(change: ParkingChange, procession?: Procession): Promise<string | undefined> {
     return new Promise((resolve, reject) => {
-      this.#requests.push({ change, resolve, reject });
+      this.#requests.push({ change, procession, resolve, reject });
       if (this.#isWriting) return;
       this.#isWriting = true;
       setImmediate(() => void this.#writeAll());
@@ -64,19 +72,38 @@ export class Parker {
     while (this.#requests.size > 0) {
       const batch = this.#takeBatch();
       try {
-        const ids = await this.#queue.write(
-          this.#name,
-          batch.map(({ change }) => change),
-        );
-        for (const [index, request] of batch.entries()) request.resolve(ids[index]);
-        this.onWritten();
+        await this.#writeBatch(batch);
       } catch (error) {
         // The rest fail too: a message must not be parked ahead of one that came before it.
         while (this.#requests.size > 0) batch.push(...this.#takeBatch());
-        for (const request of batch) request.reject(error);
+        for (const request of batch) fail(request, error);
       }
     }
     this.#isWriting = false;
+  }
+
+  /** A message that is too large for the store is found by halving, and fails alone. */
+  async #writeBatch(requests: readonly Request[]): Promise<void> {
+    for (const { procession, reject } of requests) if (procession?.failure) reject(procession.failure);
+    const batch = requests.filter(({ procession }) => !procession?.failure);
+    const [first, second] = batch;
+    if (!first) return;
+    try {
+      const changes = batch.map(({ change }) => change);
+      const ids = await this.#queue.write(this.#name, changes);
+      for (const [index, request] of batch.entries()) request.resolve(ids[index]);
+      this.onWritten();
+    } catch (error) {
+      if (!hasCode(error, 'LIMIT_EXCEEDED')) throw error;
+      if (second) {
+        await this.#writeBatch(batch.slice(0, batch.length >> 1));
+        await this.#writeBatch(batch.slice(batch.length >> 1));
+        return;
+      }
+      if (first.change.kind === 'add')
+        this.#reporter.unparked(this.#name.consumer, first.change.standing.reason, error);
+      fail(first, error);
+    }
   }
 
   #takeBatch(): Request[] {
@@ -90,4 +117,9 @@ export class Parker {
     }
     return batch;
   }
+}
+
+function fail({ procession, reject }: Request, error: unknown): void {
+  if (procession) procession.failure ??= error;
+  reject(error);
 }

@@ -159,7 +159,10 @@ export interface Gap {
 
 /** The consumer's side. All times are on the store's clock. */
 export interface ParkedQueue {
-  /** Commits all or none, and returns the id of each message that was changed. A lane's new first message becomes due. */
+  /**
+   * Commits all or none, and returns the id of each message that was changed. A lane's new first message becomes due.
+   * Rejects with `LIMIT_EXCEEDED` if a new message is too large for the store.
+   */
   write(name: ConsumerName, changes: readonly ParkingChange[]): Promise<(string | undefined)[]>;
   /** For each lane, the record id of its first parked message, if it has one. */
   heads(application: string, lanes: readonly Digest[]): Promise<(Digest | undefined)[]>;

@@ -42,6 +42,11 @@ export class Reporter {
       this.#log('warn', { ...event, error: kindOf(event.error) }, 'message will be retried');
   }
 
+  unparked(consumer: string, reason: string, error: unknown): void {
+    const fields = { consumer, reason, error: describe(error) };
+    this.#log('error', fields, 'message too large to park; it stays unacknowledged, and will be tried again');
+  }
+
   unknown(event: Fields<'unknown'>): void {
     publish('unknown', { application: this.#application, ...event });
     const fields = { ...event, key: undefined, error: kindOf(event.error) };

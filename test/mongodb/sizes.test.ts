@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { setUp, storeHarness } from '../support/databases.js';
-import { coded } from '../support/waiting.js';
+import { mailbox } from '../support/mailbox.js';
+import { coded, eventually } from '../support/waiting.js';
 
 const harness = storeHarness('mongodb', 'mongodb');
 const MIB = 1024 * 1024;
@@ -20,4 +21,67 @@ test('a call whose input no document can hold is refused before it is made, and 
   expect(huge.reason).toMatchObject({ ...coded('LIMIT_EXCEEDED'), message: expect.stringMatching(/MongoDB.*16 MiB/) });
   expect(others.map(({ status }) => status)).toEqual(['fulfilled', 'fulfilled']);
   expect(made.sort()).toEqual(['large', 'small']);
+});
+
+/** A consumer whose handler fails for the ids in `failing`. `refusals` has what it logs of messages that it cannot park. */
+async function consuming(options = {}) {
+  const refusals = [];
+  const error = (fields, message) => message.includes('too large to park') && refusals.push(fields);
+  const context = await setUp(harness, 'single', { ...options, logger: { info() {}, warn() {}, error } });
+  const [box, failing] = [mailbox(), new Set()];
+  const handle = (m, { tx }) => (failing.has(m.id) ? Promise.reject(new Error('bug')) : context.book(tx, m.id));
+  const op = context.define({ orderBy: (m) => m.lane, handle: async (...args) => void (await handle(...args)) });
+  const consumer = await context.once.consume(box, op, { retry: { attempts: 1 } });
+  const refused = (times) => eventually(() => expect(refusals.length).toBeGreaterThanOrEqual(times));
+  return { ...context, box, failing, consumer, refusals, refused };
+}
+
+const note = 'x'.repeat(17 * MIB);
+
+test('a message that is too large to park stays unacknowledged, and others are parked and run', async () => {
+  const { box, consumer, refusals, refused, parked, ledger } = await consuming();
+  const before = box.send('{');
+  box.send({ id: 'huge', lane: 'a', note });
+  await Promise.all([before, box.send('['), box.send({ id: 'next', lane: 'a' })]);
+  await refused(2);
+  expect(refusals[0]).toMatchObject({ reason: 'oversized', error: { message: expect.stringContaining('16 MiB') } });
+  await consumer.stop();
+  expect([(await parked()).length, await ledger(), box.acked.length]).toEqual([2, ['next'], 3]);
+});
+
+test('one that fails holds back its own lane and no other, until it succeeds', async () => {
+  const { box, failing, refused, parked, ledger } = await consuming({ limits });
+  failing.add('huge').add('fails');
+  const lane = [box.send({ id: 'huge', lane: 'a', note }), box.send({ id: 'behind', lane: 'a' })];
+  await Promise.all([box.send({ id: 'fails', lane: 'b' }), box.send({ id: 'other', lane: 'c' })]);
+  await refused(3);
+  expect([(await parked()).map(({ key }) => key), await ledger(), box.acked.length]).toEqual([
+    [['fails']],
+    ['other'],
+    2,
+  ]);
+  failing.clear();
+  await Promise.all(lane);
+  expect(await ledger()).toEqual(['other', 'huge', 'behind']);
+});
+
+test('one that is held does not keep the message ahead of it from being retried', async () => {
+  const { once, box, failing, refused, parked, ledger } = await consuming({ limits });
+  failing.add('first');
+  await box.send({ id: 'first', lane: 'a' });
+  const lane = [box.send({ id: 'huge', lane: 'a', note }), box.send({ id: 'behind', lane: 'a' })];
+  await refused(1);
+  failing.clear();
+  await once.admin.parked.retry((await parked())[0].id);
+  await Promise.all(lane);
+  await eventually(async () => expect(await ledger()).toEqual(['first', 'huge', 'behind']));
+});
+
+test('one that conflicts holds nothing back', async () => {
+  const { box, refusals, refused, ledger } = await consuming({ limits });
+  await box.send({ id: 'taken', lane: 'a' });
+  box.send({ id: 'taken', lane: 'a', note });
+  await refused(1);
+  await box.send({ id: 'next', lane: 'a' });
+  expect([refusals[0].reason, await ledger(), box.acked.length]).toEqual(['conflict', ['taken', 'next'], 2]);
 });
