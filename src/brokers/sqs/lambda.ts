@@ -26,6 +26,7 @@ export type LambdaHandler = (
 ) => Promise<{ batchItemFailures: { itemIdentifier: string }[] }>;
 
 type Options<Message> = Omit<ConsumeOptions<Message>, 'prefetch'>;
+type Consuming = Pick<ExternalOnce, 'consume'>;
 
 /** Time for the handlers that are running to end, before Lambda ends the process. */
 const MARGIN_MS = 2000;
@@ -37,17 +38,13 @@ const MOST_RECEIVES = 20;
  * is listed only once it is safe in the store, where its redelivery merely prompts the retry. If one is not, this throws.
  */
 export function sqsHandler<Message = unknown>(
-  once: ExternalOnce<unknown>,
+  once: Consuming,
   route: Router<Message>,
   options?: Options<Message>,
 ): LambdaHandler;
+export function sqsHandler(once: Consuming, operation: AnyOperation, options?: Options<unknown>): LambdaHandler;
 export function sqsHandler(
-  once: ExternalOnce<unknown>,
-  operation: AnyOperation,
-  options?: Options<unknown>,
-): LambdaHandler;
-export function sqsHandler(
-  once: ExternalOnce<unknown>,
+  once: Consuming,
   target: AnyOperation | Router<unknown>,
   options: Options<unknown> = {},
 ): LambdaHandler {
