@@ -9,7 +9,7 @@ export function functions(name: (object: string) => string): string {
   const records = name('records');
   const parked = name('parked');
   return `-- The settings keep a plan that was made while the tables were empty good once they are full.
-create function ${name('findings')}(operation_id bigint, ids uuid[], claimed uuid[], lanes text, entities text, wants_horizon boolean)
+create or replace function ${name('findings')}(operation_id bigint, ids uuid[], claimed uuid[], lanes text, entities text, wants_horizon boolean)
 returns text language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan set jit = off as $body$
 declare
   lines text;
@@ -70,7 +70,7 @@ begin
 end
 $body$;
 
-create function ${name('claim')}(
+create or replace function ${name('claim')}(
   operation_id bigint, ids uuid[], fingerprints uuid[], lanes text, entities text,
   keep_ms bigint, wait_ms text, timeout_ms text, wants_horizon boolean
 ) returns text language plpgsql set lock_timeout = 0 as $body$
@@ -106,13 +106,13 @@ begin
 end
 $body$;
 
-create function ${name('keep')}(record_id uuid, result_base64 text) returns void language plpgsql set enable_seqscan = off as $body$
+create or replace function ${name('keep')}(record_id uuid, result_base64 text) returns void language plpgsql set enable_seqscan = off as $body$
 begin
   update ${records} set result = decode(result_base64, 'base64') where id = record_id;
 end
 $body$;
 
-create function ${name('advance')}(ids uuid[], hex_values text[], hex_firsts text[], fingerprints uuid[])
+create or replace function ${name('advance')}(ids uuid[], hex_values text[], hex_firsts text[], fingerprints uuid[])
 returns void language plpgsql set enable_seqscan = off as $body$
 begin
   for i in 1 .. cardinality(ids) loop
@@ -125,7 +125,7 @@ $body$;
 
 -- Five values for each message: its id, its stream, and in base64 its topic, extras and body. The stream's row stays
 -- locked until the commit, so its numbers have no gaps and are in commit order.
-create function ${name('emit')}(application_base64 text, list text[]) returns void language plpgsql as $body$
+create or replace function ${name('emit')}(application_base64 text, list text[]) returns void language plpgsql as $body$
 declare
   -- A variable's array is unpacked once; an argument's would be walked from its start for each subscript.
   fields text[] := list;

@@ -15,6 +15,7 @@ export function postgresMigrations(
   if to_regnamespace($name$${schema}$name$) is null then create schema ${schema}; end if;
 end $do$;\n`
     : '';
+  // A tool that drops every table, as TypeORM's `dropSchema` does, leaves the sequence and the functions behind.
   return [
     `${createSchema}
 create table ${name('migrations')} (
@@ -46,7 +47,7 @@ create table ${name('runs')} (
   progress bytea not null
 );
 create index ${prefix}runs_due on ${name('runs')} (operation, due_at) where due_at is not null;
-create sequence ${name('fence')};
+create sequence if not exists ${name('fence')};
 
 create table ${parked} (
   id bigint generated always as identity primary key,

@@ -12,7 +12,7 @@ export function runsFunction(name: (object: string) => string): string {
         where r.id = c.id and r.stamp = c.expected and r.leased_until = coalesce(c.lapsed_at, r.leased_until)
         for update skip locked
       ) locked`;
-  return `create function ${name('change_runs')}(
+  return `create or replace function ${name('change_runs')}(
   ids uuid[], operation_ids bigint[], opens json, updates json, ends json
 ) returns setof text language plpgsql
 set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force_generic_plan set jit = off as $body$
