@@ -46,7 +46,12 @@ export const keyText = (key: readonly string[] | undefined = []): string =>
 export const errorText = (error: ErrorSummary | undefined): string =>
   error ? `${error.code ?? error.name}: ${error.message}` : '';
 
-export const valueText = (value: unknown): string => inspect(value, { depth: 8, maxStringLength: 4000 });
+/** A kept response holds its body as bytes, which nobody can read in hex. */
+export function valueText(value: unknown): string {
+  const { body } = Object(value) as { body?: unknown };
+  const shown = Buffer.isBuffer(body) && isUtf8(body) ? { ...Object(value), body: body.toString() } : value;
+  return inspect(shown, { depth: 8, maxStringLength: 4000 });
+}
 
 const BODY_SHOWN = 64 * 1024;
 
