@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { IncomingMessage } from 'node:http';
 import type { Context, Env, MiddlewareHandler } from 'hono';
+import { matchedRoutes } from 'hono/route';
 import type { ExternalOnce } from '../api.js';
 import { type Body, isJson } from './body.js';
 import { BodyTap } from './node/body-tap.js';
@@ -20,7 +21,7 @@ export function idempotency<Tx, Effects extends 'atomic' | 'external', E extends
 
   return async (c: Context, next) => {
     const { req } = c;
-    if (!protocol.guards(c, req.method, () => req.matchedRoutes[req.routeIndex]?.method === req.method)) return next();
+    if (!protocol.guards(c, req.method, () => routesOf(c)[req.routeIndex]?.method === req.method)) return next();
     // With a type, since a response without any header may be given one.
     const { 'content-type': _, ...before } = headersOf(c.newResponse('', 200, { 'content-type': '' }).headers);
     const reply = await protocol.serve({
@@ -40,6 +41,11 @@ export function idempotency<Tx, Effects extends 'atomic' | 'external', E extends
     c.res = undefined;
     c.res = toResponse(reply, before);
   };
+}
+
+/** Hono 5 has only the helper, which cannot read the requests of an application that loads Hono 4 with `require`. */
+function routesOf(c: Context): ReturnType<typeof matchedRoutes> {
+  return Reflect.get(c.req, 'matchedRoutes') ?? matchedRoutes(c);
 }
 
 /** On Node, Hono's request is a thin wrapper until its stream is asked for, which costs more than all that we do. */

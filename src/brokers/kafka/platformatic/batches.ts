@@ -6,13 +6,13 @@ const HAS_LOG_APPEND_TIME = 0b1000;
 
 /** The committed records at and after `from`, and the offset to fetch next. A fetch starts with a whole batch. */
 export function readBatches(
-  { records: batches = [], abortedTransactions }: fetchV13.FetchResponsePartition,
+  { records: batches, abortedTransactions }: fetchV13.FetchResponsePartition,
   from: bigint,
 ): { records: KafkaRecord[]; until: bigint } {
   const aborted = new AbortedFilter(abortedTransactions);
   const records: KafkaRecord[] = [];
   let until = from;
-  for (const batch of batches) {
+  for (const batch of batches ?? []) {
     const { attributes, firstOffset, producerId } = batch;
     const lastOffset = firstOffset + BigInt(batch.lastOffsetDelta);
     if (lastOffset >= until) until = lastOffset + 1n;
