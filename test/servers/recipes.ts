@@ -91,6 +91,7 @@ export const RECIPES = {
     maven: { artifacts: ['org.elasticmq:elasticmq-server_2.13:1.6.14'] },
     howToGet: MAVEN,
   },
+  node24: { program: 'node', conda: 'nodejs=24', howToGet: `${MICROMAMBA}; or run this on Node 24 or later` },
 } satisfies Record<string, Recipe>;
 
 export type ServerName = keyof typeof RECIPES;
