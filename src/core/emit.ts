@@ -26,7 +26,7 @@ export function checkedTopic(topic: string): string {
 }
 
 function isName(name: unknown): boolean {
-  return typeof name === 'string' && /^[^\p{Cc}\p{Cs}]+$/u.test(name) && Buffer.byteLength(name) <= MOST_NAME_BYTES;
+  return typeof name === 'string' && Buffer.byteLength(name) <= MOST_NAME_BYTES && /^[^\p{Cc}\p{Cs}]+$/u.test(name);
 }
 
 /** Everything that a broker could refuse for its form alone is refused here, while the transaction can still fail. */
@@ -53,7 +53,7 @@ export function toEmitted(
   };
 }
 
-export const payloadJson = (payload: unknown): string => encodeJson('The payload', payload);
+export const payloadJson = (payload: unknown, limits?: Limits): string => encodeJson('The payload', payload, limits);
 
 function checkHeaders(headers: Record<string, string>): void {
   let bytes = 0;

@@ -1,6 +1,6 @@
 import { type Digest, digest, joinParts } from './digest.js';
 import { OncewardError } from './errors.js';
-import { type Limits, limitExceeded } from './limits.js';
+import { type Limits, lengthOf, limitExceeded } from './limits.js';
 
 /** `42`, `42n` and `'42'` are one part. */
 export type KeyPart = string | number | bigint;
@@ -19,6 +19,8 @@ export function keyParts(what: 'key' | 'orderBy value' | 'entity' | 'caller', ke
   for (const part of given) {
     const flaw = flawOf(part);
     if (flaw) throw invalidKey(`${given.length > 1 ? `Part ${parts.length + 1} of the` : 'The'} ${what} is ${flaw}`);
+    // Writing out a huge bigint would take minutes.
+    if (lengthOf(part) > limits.keyBytes) throw limitExceeded(`The ${what}`, 'keyBytes', limits);
     const text = String(part);
     bytes += Buffer.byteLength(text);
     if (bytes > limits.keyBytes) throw limitExceeded(`The ${what}`, 'keyBytes', limits);

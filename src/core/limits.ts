@@ -41,27 +41,43 @@ export function limitExceeded(what: string, limit: keyof Limits, limits: Limits)
   return new OncewardError('LIMIT_EXCEEDED', `${what} is ${excess}. Make it smaller, or raise limits.${limit}.`);
 }
 
+const LARGEST_SHORT = 2n ** 64n;
+
+/** The characters of a string, or the hex digits of a long bigint, which are quick to count. Otherwise 0. */
+export function lengthOf(value: unknown): number {
+  if (typeof value === 'string') return value.length;
+  const isLong = typeof value === 'bigint' && (value > LARGEST_SHORT || value < -LARGEST_SHORT);
+  return isLong ? value.toString(16).length : 0;
+}
+
 /**
  * Ends a walk over an input as soon as it passes a limit, which also ends cycles and shared subtrees that
  * multiply. It never counts more than the input's JSON text would take, so a body within the limit passes.
  */
 export class InputBudget {
   readonly #limits: Limits;
+  readonly #what: string;
   #bytesLeft: number;
 
-  constructor(limits: Limits) {
+  constructor(limits: Limits, what = 'The input') {
     this.#limits = limits;
+    this.#what = what;
     this.#bytesLeft = limits.inputBytes;
   }
 
   spend(bytes: number): void {
     this.#bytesLeft -= bytes;
-    if (this.#bytesLeft < 0) throw limitExceeded('The input', 'inputBytes', this.#limits);
+    if (this.#bytesLeft < 0) throw limitExceeded(this.#what, 'inputBytes', this.#limits);
+  }
+
+  /** Refuses ahead of time what will take at least this much. */
+  expect(bytes: number): void {
+    if (bytes > this.#bytesLeft) this.spend(bytes);
   }
 
   /** Returns the depth of the container's children. */
   enter(depth: number): number {
-    if (depth >= this.#limits.inputDepth) throw limitExceeded('The input', 'inputDepth', this.#limits);
+    if (depth >= this.#limits.inputDepth) throw limitExceeded(this.#what, 'inputDepth', this.#limits);
     return depth + 1;
   }
 }

@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import type { InputBudget } from './limits.js';
+import { type InputBudget, lengthOf } from './limits.js';
 
 /** Also true of plain objects from another realm, such as a test runner's sandbox. */
 export function isPlainObject(value: object): value is Record<string, unknown> {
@@ -12,42 +12,58 @@ export function isPlainObject(value: object): value is Record<string, unknown> {
  * Unlike `structuredClone` it shares strings, keeps Buffers as Buffers and leaves class instances as they are.
  */
 export function snapshot<T>(value: T, budget?: InputBudget): T {
-  return copy(value, budget, 0) as T;
+  // First, because a copy takes up to a hundred times the memory that it counts for.
+  if (budget) measure(value, budget, 0);
+  return copy(value) as T;
 }
 
-const sizeOf = (value: unknown): number => (typeof value === 'string' ? value.length + 1 : 1);
+function measure(value: unknown, budget: InputBudget, depth: number): void {
+  if (typeof value !== 'object' || value === null) {
+    budget.spend(1 + lengthOf(value));
+    return;
+  }
+  budget.spend(1);
+  if (Array.isArray(value)) {
+    const inner = budget.enter(depth);
+    budget.expect(value.length);
+    for (let index = 0; index < value.length; index++) measure(value[index], budget, inner);
+  } else if (isPlainObject(value)) {
+    const inner = budget.enter(depth);
+    for (const name in value) {
+      budget.spend(name.length);
+      measure(value[name], budget, inner);
+    }
+  } else if (ArrayBuffer.isView(value) || types.isAnyArrayBuffer(value)) {
+    budget.spend(value.byteLength);
+  } else if (types.isSet(value) || types.isMap(value)) {
+    const inner = budget.enter(depth);
+    if (types.isMap(value)) for (const key of value.keys()) measure(key, budget, inner);
+    for (const item of value.values()) measure(item, budget, inner);
+  }
+}
 
-function copy(value: unknown, budget: InputBudget | undefined, depth: number): unknown {
-  budget?.spend(sizeOf(value));
+function copy(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) {
-    const inner = budget?.enter(depth) ?? 0;
-    const items: unknown[] = [];
-    for (const item of value) items.push(copy(item, budget, inner));
+    // Spreading takes just the room that is needed, where pushing would take that of 17 items for one.
+    const items: unknown[] = [...value];
+    for (let index = 0; index < items.length; index++) {
+      if (typeof items[index] === 'object') items[index] = copy(items[index]);
+    }
     return items;
   }
   if (isPlainObject(value)) {
-    const inner = budget?.enter(depth) ?? 0;
     // Spreading makes "__proto__" an own property, so that the assignment below cannot set the prototype.
     const object = { ...value };
     for (const name in object) {
       const member = object[name];
-      budget?.spend(name.length);
-      if (typeof member === 'object') object[name] = copy(member, budget, inner);
-      else budget?.spend(sizeOf(member));
+      if (typeof member === 'object') object[name] = copy(member);
     }
     return object;
   }
   if (types.isDate(value)) return new Date(value.getTime());
-  if (types.isUint8Array(value)) {
-    budget?.spend(value.byteLength);
-    return Uint8Array.prototype.slice.call(value);
-  }
-  if (types.isSet(value)) return new Set(copy([...value], budget, depth) as unknown[]);
-  if (types.isMap(value)) {
-    const keys = copy([...value.keys()], budget, depth) as unknown[];
-    const values = copy([...value.values()], budget, depth) as unknown[];
-    return new Map(keys.map((key, index) => [key, values[index]]));
-  }
+  if (types.isUint8Array(value)) return Uint8Array.prototype.slice.call(value);
+  if (types.isSet(value)) return new Set(Array.from(value, copy));
+  if (types.isMap(value)) return new Map(Array.from(value, ([key, item]) => [copy(key), copy(item)]));
   return value;
 }

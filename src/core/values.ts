@@ -1,7 +1,9 @@
 import { types } from 'node:util';
 import { parse, stringify } from 'devalue';
 import { hasCode, messageOf, OncewardError, Rejection } from './errors.js';
-import { type Limits, limitExceeded } from './limits.js';
+import { encodingProblem } from './json.js';
+import { type Limits, lengthOf, limitExceeded } from './limits.js';
+import { isPlainObject } from './snapshot.js';
 
 /** Turns a value that cannot be stored as it is, such as a class instance, into plain data and back. */
 export interface Codec<Value, Stored = unknown> {
@@ -37,6 +39,21 @@ const revivers = {
   Bytes: ([text]: [string]) => new Uint8Array(Buffer.from(text, 'base64')),
 };
 
+/** Never more than devalue's text for this value alone, in which each member is at least a digit and a comma. */
+function leastBytes(value: unknown, enough: number): number {
+  if (typeof value !== 'object' || value === null) return 1 + lengthOf(value);
+  if (Array.isArray(value)) {
+    // Holes can take no room at all.
+    let items = 0;
+    while (items <= enough && items in value) items++;
+    return 2 * items;
+  }
+  if (isPlainObject(value)) return Object.keys(value).reduce((bytes, name) => bytes + name.length + 4, 0);
+  if (types.isSet(value) || types.isMap(value)) return 2 * value.size;
+  // A view counts later, as its base64 or its buffer.
+  return types.isAnyArrayBuffer(value) ? value.byteLength : 0;
+}
+
 export class ResultFormat {
   readonly #limits: Limits;
   readonly #codec: Codec<unknown> | undefined;
@@ -53,8 +70,8 @@ export class ResultFormat {
     if (!result.rejection && result.value === undefined) return { stored: null, result };
     try {
       const text = result.rejection
-        ? REJECTION + stringify([result.rejection.code, result.rejection.details], reducers)
-        : VALUE + stringify(this.#codec ? this.#codec.encode(result.value) : result.value, reducers);
+        ? REJECTION + this.#stringify([result.rejection.code, result.rejection.details])
+        : VALUE + this.#stringify(this.#codec ? this.#codec.encode(result.value) : result.value);
       if (Buffer.byteLength(text) > this.#limits.valueBytes) {
         throw limitExceeded(this.#what, 'valueBytes', this.#limits);
       }
@@ -64,7 +81,7 @@ export class ResultFormat {
       const path = (error as { path?: string } | undefined)?.path;
       throw new OncewardError(
         'UNSTORABLE_VALUE',
-        `${this.#what} cannot be stored: ${messageOf(error)}${path ? ` (at ${path})` : ''}. Use plain data; a result can also have a \`codec\`.`,
+        `${this.#what} cannot be stored: ${encodingProblem(error)}${path ? ` (at ${path})` : ''}. Use plain data; a result can also have a \`codec\`.`,
         error,
       );
     }
@@ -80,6 +97,19 @@ export class ResultFormat {
         error,
       );
     }
+  }
+
+  /** Gives up as soon as the text is sure to be too long, rather than after it has filled the memory. */
+  #stringify(data: unknown): string {
+    let bytesLeft = this.#limits.valueBytes;
+    // devalue shows each value once to every reducer, and goes on as usual if that returns false.
+    const count = (value: unknown): false => {
+      bytesLeft -= leastBytes(value, bytesLeft);
+      if (bytesLeft < (types.isUint8Array(value) ? value.byteLength : 0))
+        throw limitExceeded(this.#what, 'valueBytes', this.#limits);
+      return false;
+    };
+    return stringify(data, { count, ...reducers });
   }
 
   #parse(text: string): Result {

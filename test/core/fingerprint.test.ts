@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { runInNewContext } from 'node:vm';
 import { expect, test } from 'vitest';
+import { digest } from '../../src/core/digest.js';
 import { fingerprint } from '../../src/core/fingerprint.js';
 import { InputBudget, resolveLimits } from '../../src/core/limits.js';
 import { snapshot } from '../../src/core/snapshot.js';
@@ -114,4 +115,10 @@ test('a snapshot is equal to its original, and shares nothing that can change', 
   copy.map.get('k').push(2);
   expect(of(original)).toBe(before);
   expect(snapshot(JSON.parse('{"__proto__":{"admin":true}}')).admin).toBeUndefined();
+});
+
+test('a text that is hashed in pieces has the digest of the whole', () => {
+  const words = Array.from({ length: 20_000 }, (_, n) => `é😀${n}`);
+  const list = `[${words.map((word) => `s${word.length}:${word}`).join('')}]`;
+  expect(of([words, new Set([words, 1]), words])).toBe(digest(`[${list}S${list}n1;]${list}]`));
 });

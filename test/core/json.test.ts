@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { decodeJson } from '../../src/core/json.js';
+import { decodeJson, encodeJson } from '../../src/core/json.js';
 import { fc } from '../support/arbitraries.js';
 
 const decode = (text) => decodeJson(Buffer.from(text));
@@ -37,4 +37,47 @@ test('a long number beside them changes nothing about other values', () => {
       expect(decode(`[9007199254740993,${text}]`)[1]).toStrictEqual(JSON.parse(text));
     }),
   );
+});
+
+test('digits in strings, names, fractions and exponents stay what they are, and broken JSON stays broken', () => {
+  const long = '12345678901234567890';
+  const others = String.raw`["\\",":${long}","\",${long},\"",{"${long}":1},${long}.5,${long}e2,1e-${long},0.${long}]`;
+  expect(decode(`[${others},${long}]`)).toStrictEqual([JSON.parse(others), BigInt(long)]);
+  expect(Object.entries(decode(`{"__proto__":${long},"a":${long},"a":"1"}`))).toEqual([
+    ['__proto__', BigInt(long)],
+    ['a', '1'],
+  ]);
+  for (const text of [`{"a":1,${long}:1}`, `[0${long}]`, `[${long}`]) expect(() => decode(text)).toThrow(SyntaxError);
+});
+
+test('what is written is what JSON.stringify writes', () => {
+  const odd = fc.constantFrom(
+    ...[undefined, () => {}, Symbol('s'), -0, 1e21, '\ud800', new Date(0), new Date(Number.NaN), Object('boxed')],
+    ...[Buffer.from('ab'), new Int16Array(2), Array(2), { toJSON: () => undefined }, { isLosslessNumber: true }],
+    new (class Point {
+      x = 1;
+    })(),
+    Array(5000).fill('many pieces'),
+  );
+  const member = fc.oneof(fc.jsonValue(), odd);
+  fc.assert(
+    fc.property(fc.oneof(fc.array(member), fc.dictionary(fc.string(), member)), (value) => {
+      expect(encodeJson('It', value)).toBe(JSON.stringify(value));
+    }),
+  );
+});
+
+test('whatever bigint can be written can be read', () => {
+  const longest = 10n ** 4096n - 1n;
+  expect(decode(encodeJson('It', [longest, { a: -longest }]))).toEqual([longest, { a: -longest }]);
+  for (const past of [longest + 1n, -longest - 1n]) {
+    expect(() => encodeJson('It', [past])).toThrow('4096 digits');
+    expect(() => decode(`[${past}]`)).toThrow('4096 digits');
+  }
+});
+
+test('what JSON would lose is refused, also when it comes from toJSON', () => {
+  for (const lossy of [new Map(), new Set(), Number.NaN, Object(Infinity)]) {
+    for (const value of [lossy, [{ toJSON: () => lossy }]]) expect(() => encodeJson('It', value)).toThrow('it holds');
+  }
 });

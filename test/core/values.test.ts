@@ -49,3 +49,15 @@ test('a codec that cannot read its own output fails the first call, and one that
   const { stored } = format.write({ value: '{' });
   expect(() => broken.read(stored)).toThrow(expect.objectContaining({ code: 'UNREADABLE_VALUE' }));
 });
+
+test('giving up early never refuses a value that fits', () => {
+  const unusual = fc.constantFrom(Array(1e6), new Float64Array(99), Array(99).fill(Buffer.alloc(99)), 7n ** 99n);
+  fc.assert(
+    fc.property(fc.oneof(data, unusual), (value) => {
+      const { stored } = format.write({ value: [value] });
+      const within = (valueBytes) => new ResultFormat(resolveLimits({ valueBytes })).write({ value: [value] });
+      expect(within(stored.length).stored).toEqual(stored);
+      expect(() => within(stored.length - 1)).toThrow('limits.valueBytes');
+    }),
+  );
+});
