@@ -161,10 +161,13 @@ export class Lanes {
         else finish(job, round);
         return undefined;
       case 'conflict':
-        this.#park(job, { reason: 'conflict', error: conflictError(operation.spec) }, round);
-        return undefined;
       case 'too-old':
-        this.#park(job, { reason: 'too-old' }, round);
+        // For good: later messages go on, so it must not run after them should its parking fail.
+        job.obstacle = {
+          reason: verdict.status,
+          error: verdict.status === 'conflict' ? conflictError(operation.spec) : undefined,
+        };
+        this.#park(job, job.obstacle, round);
         return undefined;
       case 'early': {
         const parking = this.#parker.park(job, { reason: 'early' }, round);

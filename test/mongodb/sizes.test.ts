@@ -1,3 +1,4 @@
+import { expectVersion } from 'onceward';
 import { expect, test } from 'vitest';
 import { setUp, storeHarness } from '../support/databases.js';
 import { mailbox } from '../support/mailbox.js';
@@ -24,13 +25,17 @@ test('a call whose input no document can hold is refused before it is made, and 
 });
 
 /** A consumer whose handler fails for the ids in `failing`. `refusals` has what it logs of messages that it cannot park. */
-async function consuming(options = {}) {
+async function consuming(options = {}, definition = {}) {
   const refusals = [];
   const error = (fields, message) => message.includes('too large to park') && refusals.push(fields);
   const context = await setUp(harness, 'single', { ...options, logger: { info() {}, warn() {}, error } });
   const [box, failing] = [mailbox(), new Set()];
   const handle = (m, { tx }) => (failing.has(m.id) ? Promise.reject(new Error('bug')) : context.book(tx, m.id));
-  const op = context.define({ orderBy: (m) => m.lane, handle: async (...args) => void (await handle(...args)) });
+  const op = context.define({
+    ...definition,
+    orderBy: (m) => m.lane,
+    handle: async (...args) => void (await handle(...args)),
+  });
   const consumer = await context.once.consume(box, op, { retry: { attempts: 1 } });
   const refused = (times) => eventually(() => expect(refusals.length).toBeGreaterThanOrEqual(times));
   return { ...context, box, failing, consumer, refusals, refused };
@@ -84,4 +89,14 @@ test('one that conflicts holds nothing back', async () => {
   await refused(1);
   await box.send({ id: 'next', lane: 'a' });
   expect([refusals[0].reason, await ledger(), box.acked.length]).toEqual(['conflict', ['taken', 'next'], 2]);
+});
+
+test('a lost compare and swap that is too large to park does not run once its version has come', async () => {
+  const guard = expectVersion({ entity: (m) => m.lane, expected: (m) => m.expected });
+  const { box, consumer, refusals, refused, ledger } = await consuming({ limits }, { guard });
+  box.send({ id: 'huge', lane: 'a', expected: 1, note });
+  await box.send({ id: 'next', lane: 'a', expected: 0 });
+  await refused(refusals.length + 2);
+  await consumer.stop();
+  expect(await ledger()).toEqual(['next']);
 });
