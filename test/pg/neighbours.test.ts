@@ -54,3 +54,20 @@ test('a stream keeps its order when two stores on the same tables emit to it in 
   })({ id: 1 });
   expect((await once.admin.outbox.list()).items.map(({ messageId }) => messageId)).toEqual(ids);
 });
+
+test('a message that could only overtake its stream, by way of a store on other tables, is refused', async () => {
+  const { once, replica, store, define } = await setUp(pgHarness());
+  const mailer = replica({ name: 'mailer', store: store({ prefix: 'other_' }) });
+  await mailer.migrate();
+  const between = define({ handle: (m, { tx }) => once.emit(tx, 't', 2, { orderBy: m.stream }) }, mailer);
+  const outer = define({
+    async handle(m, { tx, emit }) {
+      emit('t', 1, { orderBy: 'a' });
+      await between(m, { tx });
+    },
+  });
+  await expect(outer({ id: 1, stream: 'a' })).rejects.toThrow('would overtake');
+  expect(await unsent(once)).toEqual([]);
+  await outer({ id: 2, stream: 'b' });
+  expect(await unsent(once)).toEqual(['t 1', 't 1']);
+});

@@ -62,3 +62,8 @@ export class ClaimTimeout extends Error {
     super(messageOf(cause), { cause });
   }
 }
+
+export const overtaking = (): OncewardError =>
+  misuse(
+    'This message would overtake one with the same topic and orderBy value, which was emitted in this transaction through another store. Emit both through one.',
+  );

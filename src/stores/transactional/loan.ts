@@ -1,4 +1,5 @@
 import type { Digest } from '../../core/digest.js';
+import type { Opening } from '../../core/store.js';
 import { type Connection, GUARD, type Guard } from './driver.js';
 import { controlRefused, inUse, transactionEnded } from './faults.js';
 import type { MessageBuffer } from './message-buffer.js';
@@ -11,7 +12,9 @@ export interface Lender {
   readonly address: string;
   /** Whether it, or one around it, has this record or position in hand. */
   holds(id: Digest): boolean;
-  running(sql: string): void;
+  /** Whether it, or one around it, has a message of this stream in its buffer. */
+  buffers(stream: Digest): boolean;
+  readonly onStatement: Opening['onStatement'];
 }
 
 /** One handler's use of a transaction. Each gets its own handle, so a late query can never land in another's. */
@@ -54,7 +57,8 @@ export class Loan<Tx> implements Guard {
   }
 
   running(sql: string): void {
-    this.lender.running(sql);
+    this.lender.onStatement?.(sql);
+    this.lender.buffer.follow(sql);
   }
 
   onEnd(cleanUp: () => void): void {

@@ -36,6 +36,7 @@ const nothing = (): undefined => undefined;
 export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
   readonly buffer = new MessageBuffer();
   findings: Findings = NO_FINDINGS;
+  readonly onStatement: Opening['onStatement'];
   readonly #backend: Backend<Connection<Tx>>;
   readonly #connection: Connection<Tx>;
   readonly #plan: Plan<Tx>;
@@ -67,6 +68,7 @@ export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
     this.#savepoint = placement.joined && `onceward_${this.#parent?.depth ?? 0}`;
     this.#deadline = placement.joined ? undefined : new Deadline(this.#start.timeoutMs, (ms) => this.#timedOut(ms));
     this.#outerWitness = connection.witness;
+    this.onStatement = (isChore(this.#start) ? undefined : this.#start.onStatement) ?? this.#parent?.lender.onStatement;
   }
 
   /** Answers the plan, and never rejects. After an abort it does not wait for the handler. */
@@ -91,6 +93,7 @@ export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
     const lender = this.#parent?.lender;
     const outer = lender && lender.address === this.address ? lender.buffer : undefined;
     const messages = outer ? [] : this.buffer.messages;
+    if (lender && messages.some(({ stream }) => stream && lender.buffers(stream))) throw faults.overtaking();
     this.#enter('commit');
     const nextFindings = await this.#backend.commit(this.#connection, closing, messages, this.#savepoint, next);
     if (outer && this.#phase !== 'over')
@@ -171,9 +174,10 @@ export class OpenTransaction<Tx> implements Transaction<Tx>, Witness, Lender {
     return this.#backend.address();
   }
 
-  running(sql: string): void {
-    if (!isChore(this.#start)) this.#start.onStatement?.(sql);
-    this.buffer.follow(sql);
+  buffers(stream: Digest): boolean {
+    return (
+      this.buffer.messages.some((message) => message.stream === stream) || this.#parent?.lender.buffers(stream) === true
+    );
   }
 
   holds(id: Digest): boolean {
