@@ -38,7 +38,7 @@ function checkEffects(evidence: Evidence, verdict: Verdict): void {
     charges: receiptsByOrder(evidence.charges),
     payments: receiptsByOrder(evidence.payments),
   };
-  for (const { order, answers } of evidence.purchases) {
+  for (const { order, presses, answers } of evidence.purchases) {
     /** Returns its receipt, which must be that of the effect it follows. */
     function expect(list: keyof typeof effects, isDue: boolean, follows?: string): string | undefined {
       const receipts = effects[list].get(order.id) ?? [];
@@ -61,7 +61,7 @@ function checkEffects(evidence: Evidence, verdict: Verdict): void {
     const start = `${order.id} ${receipt ?? ''}`;
     const isRight = ({ status, body }: Purchase['answers'][number]): boolean =>
       status === (isAccepted ? 201 : 402) && body.startsWith(start) && body === first?.body;
-    if (!first) verdict.lost.push(`order ${order.id} was never answered`);
+    if (answers.length < presses) verdict.lost.push(`order ${order.id} was left without an answer`);
     else if (!answers.every(isRight)) verdict.wrong.push(`order ${order.id} was answered ${JSON.stringify(answers)}`);
   }
 }

@@ -64,13 +64,13 @@ const FAULTS: readonly Fault[] = [
   {
     name: 'lost commit replies',
     cards: 6,
-    strike: (_, replica) => Object.assign(replica, { commitRepliesToLose: REPLIES_LOST }),
+    strike: (_, replica) => replica.commitReplies.lose(REPLIES_LOST),
   },
   {
     name: 'lost provider replies',
     cards: 2,
     target: 'provider',
-    strike: ({ provider }) => Object.assign(provider, { repliesToLose: REPLIES_LOST }),
+    strike: ({ provider }) => provider.replies.lose(REPLIES_LOST),
   },
   ...(['database', 'broker'] as const).flatMap((server) => [cut(server), silence(server), restart(server)]),
 ];
@@ -112,7 +112,5 @@ export async function strike(
     );
   }
   await Promise.all(underWay.values());
-  targets.provider.repliesToLose = 0;
-  for (const replica of targets.replicas) replica.commitRepliesToLose = 0;
   return struck;
 }

@@ -81,17 +81,18 @@ await shopping;
 tell('no more faults; waiting for the work to end');
 const { resolved, retried, left } = await settle({ database, broker, provider, ...urls });
 await Promise.all(replicas.map((replica) => replica.stop()));
+// Only now does RabbitMQ count what was in hand.
+const unjudged = await broker.backlog(urls.brokerUrl);
 const ledgers = await readLedgers(database, urls.databaseUrl);
 await Promise.all([databaseServer.stop(), brokerServer.stop()]);
 
 const verdict = check({ ...ledgers, purchases: shoppers.purchases, charges: provider.charges });
 if (left) verdict.wrong.push(`work is stuck: ${left}`);
+if (unjudged > 0) verdict.wrong.push(`${unjudged} messages were never acknowledged`);
 for (const { name, deaths } of replicas) if (deaths > 0) verdict.wrong.push(`${name} died by itself ${deaths} times`);
 
-const lostReplies = replicas.reduce((sum, replica) => sum + replica.lostCommitReplies, 0);
 tell(`the operator resolved ${resolved} held charges, and retried ${retried} messages`);
 console.log(`Faults: ${Array.from(struck, ([name, count]) => `${count} ${name}`).join(', ')}`);
-console.log(`${lostReplies} commits lost their reply`);
 const findings = (['lost', 'doubled', 'wrong'] as const).flatMap((kind) =>
   verdict[kind].slice(0, FINDINGS_SHOWN).map((finding) => `${kind}: ${finding}`),
 );

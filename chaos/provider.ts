@@ -4,6 +4,7 @@ import { json } from 'node:stream/consumers';
 import { listen } from './http.js';
 import type { Entry } from './ledgers.js';
 import type { Policy } from './orders.js';
+import { ReplyLoss } from './reply-loss.js';
 
 export interface ProviderRequest {
   readonly action: 'charge' | 'ask';
@@ -19,8 +20,7 @@ export interface ProviderRequest {
  */
 export class Provider {
   readonly charges: Entry[] = [];
-  /** So many of the next charges go through, and their replies are lost. */
-  repliesToLose = 0;
+  readonly replies = new ReplyLoss();
   readonly #receipts = new Map<string, string>();
   readonly #fences = new Map<string, number>();
 
@@ -29,9 +29,7 @@ export class Provider {
     if (!asked || this.#isFencedOff(asked)) return response.writeHead(409).end();
     if (asked.action === 'ask') return response.end(this.receiptFor(asked.idempotencyKey));
     const receipt = this.#charge(asked);
-    if (this.repliesToLose === 0) return response.end(receipt);
-    this.repliesToLose--;
-    return response.destroy();
+    return this.replies.takesNext() ? response.destroy() : response.end(receipt);
   });
 
   start(): Promise<number> {

@@ -6,6 +6,7 @@ import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { type Filter, startProxy } from '../test/servers/proxy.js';
 import { DATABASES } from './databases.js';
+import { ReplyLoss } from './reply-loss.js';
 import type { Setting } from './services/setting.js';
 
 type Link = Awaited<ReturnType<typeof startProxy>>;
@@ -20,8 +21,7 @@ export class Replica {
   isReady = false;
   /** How often it has ended by itself after it was ready. No fault should bring that about. */
   deaths = 0;
-  commitRepliesToLose = 0;
-  lostCommitReplies = 0;
+  readonly commitReplies = new ReplyLoss();
   links!: Record<'database' | 'broker', Link>;
   readonly #events = new EventEmitter();
   #child: ChildProcess | undefined;
@@ -75,9 +75,7 @@ export class Replica {
   #commitFilter(): Filter {
     const isCommit = DATABASES[this.setting.database].commitSpotter();
     return (chunk, cut) => {
-      if (!isCommit(chunk) || this.commitRepliesToLose === 0) return chunk;
-      this.commitRepliesToLose--;
-      this.lostCommitReplies++;
+      if (!isCommit(chunk) || !this.commitReplies.takesNext()) return chunk;
       cut();
       return undefined;
     };

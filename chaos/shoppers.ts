@@ -10,10 +10,11 @@ const LAST_ANSWER_MS = 120_000;
 /** As behind a load balancer, a shop that fails to answer gets only a trickle until it does. */
 const TRICKLE = 100;
 
-/** An order, with each final answer that its shopper was given. */
+/** An order, with the final answer to each time that its shopper pressed Pay. */
 export interface Purchase {
   readonly order: Order;
   readonly key: string;
+  presses: number;
   readonly answers: Answer[];
 }
 
@@ -53,16 +54,18 @@ export class Shoppers {
     const order = newOrder(this.purchases.length, this.#orders);
     const number = (this.#lastKeys[order.shopper] ?? 0) + 1;
     this.#lastKeys[order.shopper] = number;
-    const purchase: Purchase = { order, key: String(number), answers: [] };
+    const purchase: Purchase = { order, key: String(number), presses: 0, answers: [] };
     this.purchases.push(purchase);
     const presses = [purchase];
     if (this.#whims.oneIn(10)) presses.push(purchase);
     if (this.#whims.oneIn(20)) presses.push(this.#whims.pick(this.purchases));
     await Promise.all(presses.map((each) => this.#press(each)));
-    if (order.card && !order.isDeclined) this.cardOrders++;
+    if (order.card && purchase.answers[0]?.status === 201) this.cardOrders++;
   }
 
-  async #press({ order, key, answers }: Purchase): Promise<void> {
+  async #press(purchase: Purchase): Promise<void> {
+    const { order, key, answers } = purchase;
+    purchase.presses++;
     const options = { headers: { 'idempotency-key': key, shopper: order.shopper }, timeout: ANSWER_MS };
     while (performance.now() < this.#giveUpAt) {
       const shop = this.#pickShop();

@@ -6,6 +6,7 @@ function soundRun() {
   const purchase = (id, more, status, receipt) => ({
     order: { id, shopper: 1, cents: 100, isDeclined: false, card: undefined, ...more },
     key: String(id),
+    presses: 2,
     answers: [0, 1].map(() => ({ status, body: `${id} ${receipt}` })),
   });
   const placed = () => [
@@ -39,7 +40,7 @@ test.each([
   ['a missing booking', 'lost', (run) => run.bookings.pop()],
   ['a missing charge', 'lost', (run) => run.charges.pop()],
   ['a charge that was not recorded', 'lost', (run) => run.payments.pop()],
-  ['a shopper without an answer', 'lost', (run) => run.purchases[1].answers.splice(0)],
+  ['a repeat without an answer', 'lost', (run) => run.purchases[1].answers.pop()],
   ['a missing debit', 'lost', (run) => run.spent.set(1, 100)],
   ['a second debit', 'doubled', (run) => run.spent.set(1, 300)],
   ['a second order', 'doubled', (run) => run.spent.set(1, 300) && run.orders.push({ order: 1, receipt: 'x' })],

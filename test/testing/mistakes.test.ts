@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { createOnce, Rejection, sequence } from 'onceward';
+import { createOnce, Rejection, sequence, version } from 'onceward';
 import { pgStore } from 'onceward/pg';
 import { CrashTestFailure, crashTest } from 'onceward/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
 import { newPool, pgHarness } from '../support/databases.js';
 import { coded } from '../support/waiting.js';
 
@@ -80,8 +81,23 @@ Input 1: { id: 'b', cents: 200, number: 2 }`);
   ])('a key made from %s', async (_, key) => {
     const { debit, failure } = await setUp();
     const RealDate = Date;
-    expect((await failure(debit({ key }))).message).toMatch(/Input 0 has the key .*, and when it comes later /);
+    const { message, schedule } = await failure(debit({ key }));
+    expect(schedule).toEqual(Array(2).fill('Input 1 is delivered: applied.'));
+    expect(message).toMatch(/Input 1 has the key .*, and when it comes later /);
     expect(Date).toBe(RealDate);
+  });
+
+  test('a key that the schema fills in from the date, and a version made from it', async () => {
+    const { once, debit, failure } = await setUp();
+    const today = () => Math.floor(Date.now() / 86_400_000);
+    const input = z.looseObject({ day: z.number().default(today) });
+    const guard = version({ entity: (order) => order.id, version: today });
+    for (const operation of [
+      debit({ input, key: ({ id, day }) => [id, day] }),
+      once.atomic('v', { guard, handle() {} }),
+    ]) {
+      expect((await failure(operation, { check() {} })).message).toContain('and when it comes later');
+    }
   });
 
   test('a key that two orders share', async () => {
@@ -140,6 +156,26 @@ test('a handler that swallows the death of its process commits nothing', async (
   await crashTest(debit({ handle }), options);
 });
 
+test('what follows a failure or an unknown outcome in its order is held back, as by a consumer', async () => {
+  const { once, mails, debit, options } = await setUp();
+  let hasFailed = false;
+  function handle({ id }) {
+    if (hasFailed) return void mails.push(id);
+    hasFailed = true;
+    throw new Error('only once');
+  }
+  const reset = () => options.reset().then(() => (hasFailed = false));
+  await crashTest(debit({ orderBy: () => 1, handle }), { ...options, reset, check: () => /^a+b/.test(mails.join('')) });
+
+  const endings = new Set();
+  const send = once.external('send', { key: ({ id }) => id, orderBy: () => 1, call() {}, whenUnknown: 'hold' });
+  await crashTest(send, {
+    ...options,
+    check: ({ outcomes }) => endings.add(outcomes.map(({ status }) => status).join()),
+  });
+  expect([...endings].filter((ending) => ending.startsWith('unknown'))).toEqual(['unknown,held']);
+});
+
 test('check gets the outcomes and the committed messages', async () => {
   const { once, debit, options } = await setUp();
   await once.publish('earlier', {}, { key: 1 });
@@ -162,7 +198,10 @@ test("it forgets its own keys, those of a handler's own calls too, and no others
   const outer = once.atomic('order', { key: (order) => order.id, handle: (order, { tx }) => inner(order, { tx }) });
   await outer(ORDERS[0]);
   await inner({ id: 'other', cents: 1 });
-  await expect(crashTest(outer, options)).resolves.toMatchObject({ seed: 7 });
+  await expect(crashTest(outer, options)).resolves.toMatchObject({
+    seed: 7,
+    boundaries: expect.arrayContaining([`after statement 1 ('${DEBIT}'), before the commit`]),
+  });
   expect((await inner.attempt({ id: 'other', cents: 1 })).status).toBe('replayed');
   expect((await inner.attempt(ORDERS[1])).status).toBe('applied');
 });
@@ -174,7 +213,10 @@ test('a key can come from the message id, or from a header', async () => {
     key: (_, { headers }) => headers.order,
     handle: async (order, { tx }) => void (await tx.query(DEBIT, [order.cents])),
   });
-  await expect(crashTest(byHeader, options)).rejects.toMatchObject(coded('INVALID_KEY'));
+  await expect(crashTest(byHeader, options)).rejects.toMatchObject({
+    ...coded('INVALID_KEY'),
+    message: expect.stringMatching(/^Input 0: /),
+  });
   await crashTest(byHeader, { ...options, delivery: ({ id }) => ({ headers: { order: id } }) });
 });
 

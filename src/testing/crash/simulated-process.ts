@@ -5,7 +5,7 @@ import { Reporter } from '../../core/reporter.js';
 import { lookUp, type RunReply, type RunRequest } from '../../core/runs.js';
 import type { Closing, Opening, Store, Work } from '../../core/store.js';
 import { Tally } from '../../core/tally.js';
-import type { Engine, Verdict } from '../../operations/call.js';
+import type { Chain, Engine, Verdict } from '../../operations/call.js';
 import type { AtomicSpec } from '../../operations/definition.js';
 import type { Identified } from '../../operations/identify.js';
 import { toOutcome } from '../../operations/outcomes.js';
@@ -57,16 +57,18 @@ export class SimulatedProcess {
   }
 
   /** It handles these at once, and ends. */
-  async run(subjects: readonly Identified[]): Promise<Fate[]> {
-    const fates = await Promise.all(subjects.map((subject) => this.#deliver(subject)));
+  async run(deliveries: readonly { subject: Identified; chain: Chain }[]): Promise<Fate[]> {
+    const fates = await Promise.all(deliveries.map(({ subject, chain }) => this.#deliver(subject, chain)));
     this.lifeline.end();
     await this.#background.atMost(0);
     if (this.lifeline.death) await this.#lapseLeases();
     return fates;
   }
 
-  async #deliver(subject: Identified): Promise<Fate> {
-    const verdict = await new Promise<Verdict>((resolve) => this.#engine.submit(subject, undefined, resolve));
+  async #deliver(subject: Identified, chain: Chain): Promise<Fate> {
+    const terms = { chain, lane: undefined, sentAt: undefined };
+    const verdict = await new Promise<Verdict>((resolve) => this.#engine.submit(subject, terms, resolve));
+    if (verdict.status === 'skipped') return { status: 'unacknowledged' };
     try {
       this.lifeline.pass('before the acknowledgement');
       return toOutcome(this.#blueprint.spec, verdict);
