@@ -129,7 +129,7 @@ export function createOnce(options: OnceOptions<LeaseStore>): Once<unknown> | Ex
     });
 
   const publish: Operation<unknown, string> | undefined = hasTransactions(store)
-    ? atomic(PUBLISH_OPERATION, publishDefinition)
+    ? named(PUBLISH_OPERATION, () => registry.atomic(wide, PUBLISH_OPERATION, publishDefinition))
     : undefined;
 
   async function close(): Promise<void> {

@@ -53,7 +53,7 @@ export function toEmitted(
   };
 }
 
-export const payloadJson = (payload: unknown, limits?: Limits): string => encodeJson('The payload', payload, limits);
+export const payloadJson = (payload: unknown, limits: Limits): string => encodeJson('The payload', payload, limits);
 
 function checkHeaders(headers: Record<string, string>): void {
   let bytes = 0;

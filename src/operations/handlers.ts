@@ -59,7 +59,7 @@ export function lendTo<T>(
 ): Promise<Awaited<T>> {
   return transaction.lend((tx, add) => {
     const emit: Emit = (topic, payload, options) => {
-      const message = toEmitted(spec, topic, payloadJson(payload), options);
+      const message = toEmitted(spec, topic, payloadJson(payload, spec.limits), options);
       add(message);
       return message.id;
     };

@@ -45,7 +45,7 @@ export function toPublication(
     topic,
     key: keyParts('key', key, limits),
     // As it will be sent, so that two payloads with the same JSON are the same message.
-    payload: decodeJson(Buffer.from(payloadJson(payload))),
+    payload: decodeJson(Buffer.from(payloadJson(payload, limits))),
     orderBy: orderBy === undefined ? undefined : keyParts('orderBy value', orderBy, limits),
     // Here, since the batch that emits it is in no caller's context.
     headers: tracers.get(application)?.emit(topic, headers) ?? headers,
@@ -58,7 +58,7 @@ export async function emitInto<Joinable>(
   tx: Joinable,
   ...[topic, payload, options]: [topic: string, payload: unknown, options?: EmitOptions | undefined]
 ): Promise<string> {
-  const message = toEmitted(application, topic, payloadJson(payload), options);
+  const message = toEmitted(application, topic, payloadJson(payload, application.limits), options);
   const work: Work<unknown> = (transaction) => transaction.lend((_, emit) => emit(message)).then(() => NO_CLOSING);
   await store.join(tx, (transact) => transact(plainOpening(0), work));
   return message.id;

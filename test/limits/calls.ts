@@ -36,7 +36,7 @@ export const checks = {
     for (const use of uses) {
       for (const key of [`${'é'.repeat(512)}x`, Array(1025).fill('x'), x(102_400), 1n << 8_000_000n])
         await rejects(use(key), past('keyBytes'));
-      await use('é'.repeat(use === uses[4] ? 511 : 512));
+      await use('é'.repeat(512));
     }
     equal(await written(), 3);
   }),
@@ -93,13 +93,17 @@ export const checks = {
         ['t', cycle],
         ['t', nested(100_000)],
       ])
-        await rejects(use(), { message: /nested too deeply|inputDepth/ });
+        await rejects(use(), past('inputDepth'));
+      given = ['t', nested(257)];
+      await rejects(use(), past('inputDepth'));
+      given = ['t', Array(1e6).fill(x(1000))];
+      await rejects(use(), past('inputBytes'));
       for (given of [
         [x(256), 0],
         ['t', 0, { headers: { h: x(32 * 1024) } }],
       ])
         await rejects(use(), invalid);
-      given = [x(255), x(16 * MIB - (use === uses[2] ? 40_000 : 2)), { headers: { h: x(32 * 1024 - 1) } }];
+      given = [x(255), x(16 * MIB - 2), { headers: { h: x(32 * 1024 - 1) } }];
       await use();
       const { items } = await once.admin.outbox.list();
       equal(items.length, 1);
