@@ -7,7 +7,7 @@ import { type Body, contentOf } from './body.js';
 import type { Exchange } from './exchange.js';
 import { callerParts, checkedKey, keyFromHeader, scopedKey } from './key.js';
 import { checkOptions, type IdempotencyOptions } from './options.js';
-import { problem, Refusal, SEND_AGAIN } from './problems.js';
+import { problem, Refusal, requestTooLarge, SEND_AGAIN } from './problems.js';
 import { type KeptResponse, type Reply, toReplay } from './reply.js';
 import { keptRefusal, Visit } from './visit.js';
 
@@ -54,6 +54,9 @@ export class Protocol<Request extends object> {
       if (!keyOf) key = this.#required(keyFromHeader(exchange.header('idempotency-key'), limits));
       // Before any transaction, which a slow upload would hold open.
       const body = await exchange.readBody(limits.inputBytes);
+      // An earlier parser has read it under a limit of its own.
+      const size = body?.bytes?.byteLength ?? Number(exchange.header('content-length'));
+      if (size > limits.inputBytes) throw requestTooLarge(limits.inputBytes);
       if (keyOf) key = this.#required(checkedKey(await keyOf(request, body?.bytes), limits));
       if (key) {
         key = scopedKey(callerParts(await caller(request), limits), key);

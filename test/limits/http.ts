@@ -29,7 +29,7 @@ const post = (url, key, body, type = 'application/json') =>
 
 const check = (framework) =>
   withOnce({ inputBytes: LIMIT, valueBytes: LIMIT }, async ({ once, write, written }) => {
-    const { start } = await import(`../support/frameworks/${framework}.ts`);
+    const { start, capabilities } = await import(`../support/frameworks/${framework}.ts`);
     let answer = { text: 'ok' };
     const options = { effects: 'atomic', caller: () => 'ann' };
     const { url, close } = await start({ once, options, handle: ({ tx }) => write(tx) ?? answer });
@@ -54,6 +54,12 @@ const check = (framework) =>
 
     equal(await written(), 4);
     await close();
+
+    const isParserFirst = capabilities.parserFirst;
+    const parsing = await start({ once, options, isParserFirst, handle: () => ({ text: 'ok' }) });
+    deepEqual(await post(parsing.url, 'parsed', `["${'x'.repeat(LIMIT - 3)}"]`), tooLarge);
+    deepEqual(await post(parsing.url, 'parsed', `["${'x'.repeat(LIMIT - 4)}"]`), [200]);
+    await parsing.close();
   });
 
 export const checks = Object.fromEntries(
