@@ -78,6 +78,16 @@ export const checks = {
     equal(await written(), 2);
   }),
 
+  'a small value that is cyclic, shared or sparse, in a saga’s next step': withOnce({}, async ({ once }) => {
+    const saga = once.saga('saga', {
+      steps: (first) =>
+        first
+          .atomic('a', { handle: () => [cycle, doubling(), Array(2 ** 32 - 1)] })
+          .atomic('b', { handle: (_, { values: { a } }) => [a[0][0] === a[0], a[1][0] === a[1][1], a[2].length] }),
+    });
+    deepEqual((await saga(0, { key: 1 })).b, [true, true, 2 ** 32 - 1]);
+  }),
+
   'outgoing payloads, topics and headers': withOnce({}, async ({ once, write, written }) => {
     let given = [];
     const emitting = once.atomic('emit', { handle: (_, { tx, emit }) => write(tx) ?? emit(...given) });

@@ -87,7 +87,7 @@ export class Holder implements Errand {
       return this.#stall(action, error, false);
     }
     if (!action) return this.#save(progress);
-    if (action.kind === 'atomic') return this.#transact(action, values ?? {});
+    if (action.kind === 'atomic') return this.#transact(action);
     // After a pause, such as a freeze, somebody may have been told that no call was made.
     const isSure = this.lease.leftMs > (this.#confirmations > 0 ? 0 : plan.leaseMs / 2);
     return isSure ? this.#call(action, values) : this.#confirm(action);
@@ -117,8 +117,8 @@ export class Holder implements Errand {
     );
   }
 
-  async #transact(action: AtomicAction, values: Values): Promise<Ending> {
-    const done = await transactStep(this.#site, this, action, values, (progress) => this.#changeFor(progress));
+  async #transact(action: AtomicAction): Promise<Ending> {
+    const done = await transactStep(this.#site, this, action, (progress) => this.#changeFor(progress));
     if ('kind' in done) return this.#overtaken(done);
     return 'change' in done ? this.#saved(done.progress, done.change) : this.keep({ action, report: done });
   }

@@ -6,7 +6,7 @@ import { NO_CLOSING, plainOpening, requireTransactions, type Work } from '../../
 import { lendTo } from '../handlers.js';
 import { contentionPauseMs } from '../scheduler.js';
 import type { Errand, Report } from './call-out.js';
-import type { AtomicAction, Values } from './plan.js';
+import { type AtomicAction, valuesOf } from './plan.js';
 import { type Progress, withFinished } from './progress.js';
 import type { Site } from './site.js';
 
@@ -20,7 +20,6 @@ export async function transactStep(
   site: Site,
   { plan, lease, progress, input, scope }: Errand,
   action: AtomicAction,
-  values: Values,
   changeFor: (progress: Progress) => Committed['change'],
 ): Promise<Committed | Report | RunFinding> {
   const store = requireTransactions(site.store, action.name);
@@ -30,7 +29,7 @@ export async function transactStep(
       // The lock stands in for the lease, which cannot be renewed while it is held.
       if (!(await transaction.lockRun(lease.id, lease.stamp))) return NO_CLOSING;
       const value = await lendTo(plan.spec, transaction, (context) =>
-        scope.runInAsyncScope(() => action.handle(snapshot(input), { ...context, values: snapshot(values) })),
+        scope.runInAsyncScope(() => action.handle(snapshot(input), { ...context, values: valuesOf(plan, progress) })),
       );
       const next = withFinished(progress, action.name, action.format.write({ value }).stored);
       closing = { progress: next, change: changeFor(next), sentAt: performance.now() };
