@@ -31,8 +31,8 @@ const postgres: Database = {
     return { store: pgStore(pool) as Store<Queryable>, close: () => pool.end() };
   },
   dialect: (sql) => sql.split('?').reduce((text, part, index) => `${text}$${index}${part}`),
-  // An external call's claim and result are single statements, which commit by themselves and so have no tag.
-  commitSpotter: () => (chunk) => chunk.includes('COMMIT\0') || chunk.includes('change_runs\0'),
+  // An external call's claim and result are single statements, which commit by themselves and are known by their column.
+  commitSpotter: () => (chunk) => chunk.includes('COMMIT\0') || chunk.includes('line\0'),
 };
 
 const MYSQL_OK = { marker: 4, status: 7, inTransaction: 1 };

@@ -34,6 +34,14 @@ const reducers = {
   Buffer: (value: unknown) => Buffer.isBuffer(value) && base64(value),
   Bytes: (value: unknown) => types.isUint8Array(value) && base64(value),
 };
+// The same goes for any other view, such as a Float64Array on a Buffer from a driver.
+const operations = {
+  viewInfo(view: ArrayBufferView & { length?: number }) {
+    const { buffer } = new Uint8Array(view.buffer, view.byteOffset, view.byteLength).slice();
+    const { byteLength, length = byteLength } = view;
+    return { buffer, byteOffset: 0, byteLength, length, bufferByteLength: byteLength };
+  },
+};
 const revivers = {
   Buffer: ([text]: [string]) => Buffer.from(text, 'base64'),
   Bytes: ([text]: [string]) => new Uint8Array(Buffer.from(text, 'base64')),
@@ -109,10 +117,11 @@ export class ResultFormat {
         throw limitExceeded(this.#what, 'valueBytes', this.#limits);
       return false;
     };
-    return stringify(data, { count, ...reducers });
+    return stringify(data, { count, ...reducers }, { operations });
   }
 
   #parse(text: string): Result {
+    if (text[0] !== VALUE && text[0] !== REJECTION) throw new Error('it is of a kind that this release does not know');
     const data = parse(text.slice(1), revivers);
     if (text.startsWith(REJECTION)) return { rejection: new Rejection(data[0], data[1]) };
     return { value: this.#codec ? this.#codec.decode(data) : data };

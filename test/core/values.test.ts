@@ -31,8 +31,11 @@ test('returning nothing stores nothing', () => {
 
 test('a view stores its own bytes, not the memory around them', () => {
   const memory = Buffer.alloc(10_000, 'secret');
-  for (const value of [memory.subarray(0, 2), new Uint8Array(memory.buffer, 0, 2)]) {
-    expect(format.write({ value }).stored.length).toBeLessThan(40);
+  const views = [Uint8Array, Int16Array, Float64Array, DataView].map((View) => new View(memory.buffer, 8, 2));
+  for (const value of [memory.subarray(0, 2), ...views]) {
+    const { stored, result } = format.write({ value });
+    expect(stored.length).toBeLessThan(80);
+    expect(isDeepStrictEqual(result.value, value)).toBe(true);
   }
 });
 
