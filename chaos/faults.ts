@@ -21,7 +21,6 @@ interface Fault {
   strike(targets: Targets, replica: Replica, lastsMs: number): unknown;
 }
 
-const MEAN_GAP_MS = 1500;
 const LONGEST_MS = 6000;
 const LOOK_MS = 100;
 const REPLIES_LOST = 5;
@@ -83,17 +82,16 @@ function* dealt(random: Random): Generator<Fault, never> {
 
 /** Faults overlap, and go on until each kind has struck. Resolves with their counts once the last is over. */
 export async function strike(
-  forMs: number,
   targets: Targets,
-  seed: number,
+  { seconds, gap, seed }: { seconds: number; gap: number; seed: number },
   onStrike: (description: string) => void,
 ): Promise<Map<string, number>> {
-  const endsAt = performance.now() + forMs;
+  const endsAt = performance.now() + seconds * 1000;
   const random = new Random(`faults ${seed}`);
   const struck = new Map<string, number>();
   const underWay = new Map<unknown, Promise<unknown>>();
   for (const fault of dealt(random)) {
-    const [gapMs, lastsMs] = [random.below(2 * MEAN_GAP_MS), random.below(LONGEST_MS)];
+    const [gapMs, lastsMs] = [random.below(2 * gap + 1), random.below(LONGEST_MS)];
     const candidates = random.shuffled(targets.replicas);
     await setTimeout(gapMs);
     if (performance.now() > endsAt && struck.size === FAULTS.length) break;

@@ -28,17 +28,18 @@ function wholeNumber(text: string): number {
 
 const options = new Command('npm run chaos --')
   .option('--seconds <N>', 'how long faults strike; each kind does at least once', wholeNumber, 60)
+  .option('--gap <ms>', 'the mean time between faults', wholeNumber, 1500)
   .option('--seed <S>', 'decides the orders and the faults (default: a random one)', wholeNumber)
   .addOption(new Option('--database <name>').choices(Object.keys(DATABASES)).default('postgres'))
   .addOption(new Option('--broker <name>').choices(Object.keys(BROKERS)).default('rabbitmq'))
   .addOption(new Option('--without <protection>', 'takes one out, so the run fails').choices(Object.keys(SABOTAGES)))
   .parse()
-  .opts<Pick<Setting, 'database' | 'broker' | 'without'> & { seconds: number; seed?: number }>();
+  .opts<Pick<Setting, 'database' | 'broker' | 'without'> & { seconds: number; gap: number; seed?: number }>();
 
 // Servers and services are ended on exit.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130));
 
-const { seconds, seed = randomInt(1_000_000), ...choices } = options;
+const { seconds, gap, seed = randomInt(1_000_000), ...choices } = options;
 const [database, broker] = [DATABASES[choices.database], BROKERS[choices.broker]];
 const logFolder = mkdtempSync(join(tmpdir(), 'onceward-chaos-'));
 console.log(`${choices.database} and ${choices.broker}, seed ${seed}. The services log to ${logFolder}`);
@@ -70,9 +71,8 @@ function tell(news: string): void {
 }
 const shopping = shoppers.shop(() => shoppers.cardOrders - provider.charges.length > MOST_CHARGES_BEHIND);
 const struck = await strike(
-  seconds * 1000,
   { replicas, database: databaseServer, broker: brokerServer, provider },
-  seed,
+  { seconds, gap, seed },
   tell,
 );
 shoppers.stop();
