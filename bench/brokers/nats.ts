@@ -5,8 +5,12 @@ import type { Broker } from './broker.js';
 
 const token = 's3cret';
 
+/** As JetStream's own version of nats-core types it. */
+const open = async (url: string) =>
+  (await connect({ servers: url, token })) as unknown as Parameters<typeof jetstream>[0];
+
 export const fill: Broker['fill'] = async ({ url, name }, chunks) => {
-  const connection = await connect({ servers: url, token });
+  const connection = await open(url);
   const manager = await jetstreamManager(connection);
   await manager.streams.add({ name, subjects: [name] });
   await manager.consumers.add(name, { durable_name: 'bench', ack_policy: AckPolicy.Explicit });
@@ -17,7 +21,7 @@ export const fill: Broker['fill'] = async ({ url, name }, chunks) => {
 
 /** `consume` with a callback. The consumer's `max_ack_pending` of 1,000 bounds what is in hand. */
 export const loop: Broker['loop'] = async ({ url, name, prefetch }, handle) => {
-  const connection = await connect({ servers: url, token });
+  const connection = await open(url);
   const consumer = await jetstream(connection).consumers.get(name, 'bench');
   await consumer.consume({
     max_messages: prefetch,

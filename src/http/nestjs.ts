@@ -109,7 +109,11 @@ class IdempotencyInterceptor implements NestInterceptor {
           const watching = tap({
             next(value) {
               hasValue = true;
-              if (value instanceof StreamableFile) readToEnd(value, incoming, served);
+              if (!(value instanceof StreamableFile)) return;
+              readToEnd(value, incoming, served);
+              // Nest 11 ends the response to a stream that breaks, which would be kept as a whole answer.
+              const stream = value.getStream();
+              stream.once('error', (error) => stream.readableEnded || exchange.noteThrow(error));
             },
             error: (error) => exchange.noteThrow(error),
             // Such as by a time-out further out. What that answers says nothing of the handler's effect.

@@ -13,7 +13,7 @@ test('the suites fail for a broken adapter, and say what is wrong', async () => 
     ['acknowledges on delivery', 'a stop that runs out of time', /lost messages that it had not finished/],
     ['drops a message', 'no more than `prefetch`', /AssertionError: expected \[ Array\(200\) \] to deeply equal/],
     ['loses headers', 'the id, headers', /AssertionError: expected .* to deeply equal/],
-    ['never delivers', 'the id, headers', /^Error/],
+    ['never delivers', 'the id, headers', /^(TestTimeout)?Error/],
     ['commits despite a throw', 'after a throw nothing', /expected \[ 'a', 'second write' \] to deeply equal \[\]/],
     // A test that the fault does not touch, to show that the others have not failed for their set-up.
     ['commits despite a throw', 'a key runs once', undefined],

@@ -39,7 +39,9 @@ export async function withConnection<T>(
     await farewell(() => connection.close());
   }
   try {
-    return await start({ connection, client: jetstream(connection, jetstreamOptions), close });
+    // Each package pins its own nats-core, and their types differ whenever one is released ahead of the other.
+    const client = jetstream(connection as never, jetstreamOptions);
+    return await start({ connection, client, close });
   } catch (error) {
     await close();
     throw error;
