@@ -72,7 +72,7 @@ const starts = {
   mongodb: shared.has('mongodb') && startMongo,
   rabbit: shared.has('rabbitmq') && startRabbit,
   redis: shared.has('valkey') && startRedis,
-  cluster: (suites.includes('redis') || suites.includes('cli')) && startCluster,
+  cluster: ['redis', 'cli', 'testing'].some((name) => suites.includes(name)) && startCluster,
   kafka: shared.has('kafka') && startKafka,
   pulsar: shared.has('pulsar') && startPulsar,
   nats: shared.has('nats') && startNats,

@@ -1,4 +1,5 @@
 import { Alarm } from '../core/alarm.js';
+import { pause } from '../core/backoff.js';
 import type { Outage } from '../core/outage.js';
 import type { ConsumerName, Lease, LeasedMessage, ParkedQueue } from '../core/parking.js';
 import { Tally } from '../core/tally.js';
@@ -18,6 +19,10 @@ const MOST_LEASED_BYTES = 32 * 1024 * 1024;
 const INTERRUPTIONS_TO_PARK = 4;
 /** Then the other consumers of this process get a turn. */
 const MOST_ALONE_MS = 2000;
+
+/** Each message that is parked or finished asks for another look. Under a flood, looking must leave them the time. */
+const REST_FACTOR = 6;
+const LONGEST_REST_MS = 100;
 
 export interface RetriesParts {
   readonly name: ConsumerName;
@@ -65,7 +70,11 @@ export class Retries {
     while (!stopping.aborted) {
       this.#alarm.reset();
       try {
-        await this.#alarm.sleep(await this.#look());
+        const startedAt = performance.now();
+        const delayMs = await this.#look();
+        const isCrowded = delayMs > 0 && this.#alarm.hasRung;
+        if (isCrowded) await pause(Math.min(LONGEST_REST_MS, REST_FACTOR * (performance.now() - startedAt)), stopping);
+        await this.#alarm.sleep(delayMs);
       } catch (error) {
         await outage.sitOut(error);
       }

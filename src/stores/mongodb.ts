@@ -12,11 +12,18 @@ import { transactionalStore } from './transactional/store.js';
 
 export type MongodbStoreOptions = TableOptions;
 
+/** By its shape, since Mongoose may bring another major of the driver than the one that these types resolve to. */
+interface AnyDb<Session> {
+  readonly client: { startSession(): Session };
+  readonly databaseName: string;
+}
+
 /** More transactions at once only conflict more, and make groups smaller. */
 const MOST_TRANSACTIONS = 16;
 
 /** A store in the application's MongoDB database, on a replica set. `tx` is the session. The client is never closed. */
-export function mongodbStore(db: Db, options: MongodbStoreOptions = {}): Store<ClientSession> {
+export function mongodbStore<Session>(database: AnyDb<Session>, options: MongodbStoreOptions = {}): Store<Session> {
+  const db = database as unknown as Db;
   if (typeof db?.createCollection !== 'function' || typeof db.client?.startSession !== 'function') {
     throw new OncewardError(
       'INVALID_OPTION',
@@ -35,5 +42,5 @@ export function mongodbStore(db: Db, options: MongodbStoreOptions = {}): Store<C
     adopt: (session) => new MongoConnection(session),
     open: () => () => sessions.close(),
   };
-  return transactionalStore(driver, mongoBackend({ db, collections, clock }, sessions));
+  return transactionalStore(driver, mongoBackend({ db, collections, clock }, sessions)) as Store<Session>;
 }

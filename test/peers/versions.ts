@@ -26,8 +26,14 @@ const COMPANIONS = [
 export function newestVersions(ranges: Versions, registry: Registry): Versions {
   const names = [...Object.keys(ranges), ...COMPANIONS];
   const versions = Object.fromEntries(names.map((name) => [name, registry(name).latest]));
-  // The command generates a client of its own version, and its majors come out ahead of the client's.
-  return { ...versions, prisma: registry('@prisma/client').latest };
+  const natsMinor = registry('@nats-io/jetstream').latest.replace(/\d+$/, 'x');
+  return {
+    ...versions,
+    // The command generates a client of its own version, and its majors come out ahead of the client's.
+    prisma: registry('@prisma/client').latest,
+    // Each pins its own nats-core, and their types disagree unless that is the same.
+    '@nats-io/transport-node': semver.maxSatisfying(registry('@nats-io/transport-node').all, natsMinor) ?? natsMinor,
+  };
 }
 
 export function oldestVersions(ranges: Versions, registry: Registry): Versions {

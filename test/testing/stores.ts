@@ -16,4 +16,5 @@ export const TRANSACTIONAL = [
 export const ALL = [
   ...TRANSACTIONAL.filter(([name]) => name !== 'postgres.js' && name !== 'Kysely'),
   ['Valkey', redisHarness({ library: 'node-redis', url: server('redis').url })],
+  ['a Valkey cluster', redisHarness({ library: 'ioredis', url: server('cluster').url, isCluster: true })],
 ];

@@ -4,7 +4,7 @@ import type { Limits } from '../../core/limits.js';
 import { type Duration, durationMs, invalidOption, requireFunction } from '../../core/options.js';
 import type { Codec, ResultFormat } from '../../core/values.js';
 import { type HandlerContext, type Spec, toFormat } from '../definition.js';
-import { hasFinished, isUndo, type Progress, readValue } from './progress.js';
+import { isUndo, type Progress, readValue } from './progress.js';
 
 export interface CallContext {
   /** For the other system's own deduplication: a UUID that is the same on every attempt, in every process. */
@@ -107,12 +107,14 @@ export function toExternalAction(
   };
 }
 
-function actionNamed({ steps }: Plan, name: string): Action | undefined {
-  for (const step of steps) {
-    if (step.name === name) return step;
-    if (step.undo?.name === name) return step.undo;
+const actionsByName = new WeakMap<Plan, ReadonlyMap<string, Action>>();
+
+function actionNamed(plan: Plan, name: string): Action | undefined {
+  if (!actionsByName.has(plan)) {
+    const actions = plan.steps.flatMap((step) => (step.undo ? [step, step.undo] : step));
+    actionsByName.set(plan, new Map(actions.map((action) => [action.name, action])));
   }
-  return undefined;
+  return actionsByName.get(plan)?.get(name);
 }
 
 /** Steps go by their names, so a renamed one would otherwise run a second time, and a removed one never be undone. */
@@ -131,9 +133,12 @@ export function mismatchOf(plan: Plan, { finished, doubt }: Progress): OncewardE
 /** A doubt is settled before anything else, forwards or backwards. Nothing is left if the run has ended. */
 export function nextAction(plan: Plan, progress: Progress): Action | undefined {
   if (progress.doubt) return actionNamed(plan, progress.doubt.action);
-  if (progress.rejection === undefined) return plan.steps.find(({ name }) => !hasFinished(progress, name));
-  const undos = progress.finished.map(([name]) => actionNamed(plan, name)?.undo);
-  return undos.findLast((undo) => undo && !hasFinished(progress, undo.name));
+  const { finished } = progress;
+  if (finished.length === 0 && progress.rejection === undefined) return plan.steps[0];
+  const done = new Set(finished.map(([name]) => name));
+  if (progress.rejection === undefined) return plan.steps.find(({ name }) => !done.has(name));
+  const undos = finished.map(([name]) => actionNamed(plan, name)?.undo);
+  return undos.findLast((undo) => undo && !done.has(undo.name));
 }
 
 /** The doubt about a call goes with the write before it, since a crash would leave no chance to note it. */

@@ -19,6 +19,8 @@ export function sourceSuite(harness: BrokerHarness<SourceQueue>): void {
     await queue.publish([...messages, ...messages, ...messages.map(({ id, body }) => ({ id: `${id} again`, body }))]);
     const consumer = await once.consume(queue.source(queue.url), define({ orderBy: () => 'one lane' }));
     await outcomes.reach(900);
+    // On a slow machine some of those were redeliveries, and the last messages have yet to come.
+    await eventually(async () => expect(await queue.backlog()).toBe(0));
     expect(await ledger()).toEqual(range(300).map(String));
     await expectAllAcknowledged(consumer);
   });
