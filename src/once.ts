@@ -57,7 +57,7 @@ export function createOnce(options: OnceOptions<LeaseStore>): Once<unknown> | Ex
   const { run } = registry;
   const names = new Set<string>();
   const host = { application, store, limits, reporter, solitude };
-  const defaults = { name: application, limits, timing: options };
+  const defaults = { name: application, limits, messageLimits: limits, timing: options };
   const services = new Set<Promise<Service>>();
   const origins = new Origins();
   const closer = new AbortController();
@@ -79,7 +79,7 @@ export function createOnce(options: OnceOptions<LeaseStore>): Once<unknown> | Ex
     run(() =>
       plainTransaction(
         requireTransactions(store, 'transaction()'),
-        host,
+        { application, messageLimits: limits },
         resolveTiming(timing, options).timeoutMs,
         work,
       ),

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { digest, joinParts } from './digest.js';
 import { encodeJson } from './json.js';
 import { type Key, keyParts } from './key.js';
-import { type Limits, limitExceeded } from './limits.js';
+import type { Limits } from './limits.js';
 import { invalidOption } from './options.js';
 import type { Emitted, Extras } from './outbox.js';
 import { tracers } from './tracing.js';
@@ -33,12 +33,11 @@ function isName(name: unknown): boolean {
 export function toEmitted(
   { application, limits }: { application: string; limits: Limits },
   topic: string,
-  json: string,
+  payload: unknown,
   { orderBy, headers: given }: EmitOptions = {},
 ): Emitted {
   checkedTopic(topic);
-  const body = Buffer.from(json);
-  if (body.byteLength > limits.inputBytes) throw limitExceeded('The payload', 'inputBytes', limits);
+  const body = Buffer.from(payloadJson(payload, limits));
   if (given) checkHeaders(given);
   const parts = orderBy === undefined ? undefined : keyParts('orderBy value', orderBy, limits);
   const headers = tracers.get(application)?.emit(topic, given) ?? given;

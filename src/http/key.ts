@@ -7,8 +7,11 @@ import { Refusal } from './problems.js';
 /** Printable ASCII. A comma would be two headers that a proxy has joined, and a quote the start of the other form. */
 const BARE = /^[\x20\x21\x23-\x2b\x2d-\x7e]+$/;
 
-const malformed = ({ httpKeyLength }: Limits): Refusal =>
-  new Refusal('key-malformed', `Send one key of 1 to ${httpKeyLength} printable ASCII characters, such as a UUID.`);
+const malformed = ({ httpKeyLength, keyBytes }: Limits): Refusal =>
+  new Refusal(
+    'key-malformed',
+    `Send one key of 1 to ${Math.min(httpKeyLength, keyBytes)} printable ASCII characters, such as a UUID.`,
+  );
 
 /** The draft's quoted form and Stripe's bare one are the same key. */
 export function keyFromHeader(header: string | undefined, limits: Limits): string[] | undefined {

@@ -71,6 +71,8 @@ export interface Spec extends TimingMs {
   readonly name: string;
   readonly id: number;
   readonly limits: Limits;
+  /** The application's own, also where `limits` leave room for what we put around an input. */
+  readonly messageLimits: Limits;
   readonly format: ResultFormat;
   readonly guard: GuardParts<unknown> | undefined;
   /** The asynchronous context of its definition, for work that is no one caller's. */
@@ -84,9 +86,8 @@ export interface AtomicSpec extends Spec {
   readonly definition: AtomicDefinition<unknown, unknown, unknown> & { guard?: Guard<unknown> | undefined };
 }
 
-export interface Application {
+export interface Application extends Pick<Spec, 'limits' | 'messageLimits'> {
   readonly name: string;
-  readonly limits: Limits;
   readonly timing: Timing;
 }
 
@@ -138,6 +139,7 @@ export function toSpec(
     name,
     id: operationId(application.name, name),
     limits: application.limits,
+    messageLimits: application.messageLimits,
     format: toFormat(application.limits, codec),
     guard: undefined,
     scope: new AsyncResource('onceward'),

@@ -1,5 +1,5 @@
 import type { Digest } from '../core/digest.js';
-import { type Emit, payloadJson, toEmitted } from '../core/emit.js';
+import { type Emit, toEmitted } from '../core/emit.js';
 import { OncewardError } from '../core/errors.js';
 import { snapshot } from '../core/snapshot.js';
 import type { Transaction } from '../core/store.js';
@@ -53,13 +53,13 @@ export class Handlers<C extends Call> {
 }
 
 export function lendTo<T>(
-  spec: Pick<Spec, 'application' | 'limits'>,
+  { application, messageLimits: limits }: Pick<Spec, 'application' | 'messageLimits'>,
   transaction: Transaction<unknown>,
   handler: (context: HandlerContext<unknown>) => T,
 ): Promise<Awaited<T>> {
   return transaction.lend((tx, add) => {
     const emit: Emit = (topic, payload, options) => {
-      const message = toEmitted(spec, topic, payloadJson(payload, spec.limits), options);
+      const message = toEmitted({ application, limits }, topic, payload, options);
       add(message);
       return message.id;
     };

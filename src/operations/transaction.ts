@@ -6,7 +6,7 @@ import { lendTo } from './handlers.js';
 /** A transaction with no claims. It is not retried: nothing says that `work` can run twice. */
 export async function plainTransaction<T>(
   store: Store<unknown, never>,
-  application: Pick<Spec, 'application' | 'limits'>,
+  application: Pick<Spec, 'application' | 'messageLimits'>,
   timeoutMs: number,
   work: (context: HandlerContext<unknown>) => T,
 ): Promise<Awaited<T>> {

@@ -58,7 +58,7 @@ export async function emitInto<Joinable>(
   tx: Joinable,
   ...[topic, payload, options]: [topic: string, payload: unknown, options?: EmitOptions | undefined]
 ): Promise<string> {
-  const message = toEmitted(application, topic, payloadJson(payload, application.limits), options);
+  const message = toEmitted(application, topic, payload, options);
   const work: Work<unknown> = (transaction) => transaction.lend((_, emit) => emit(message)).then(() => NO_CLOSING);
   await store.join(tx, (transact) => transact(plainOpening(0), work));
   return message.id;
