@@ -21,6 +21,8 @@ const COMPANIONS = [
   '@prisma/adapter-pg',
   '@prisma/client',
   'mongoose',
+  // The conformance suites import it. As a peer it would keep projects with an older one from installing onceward.
+  'vitest',
 ];
 
 export function newestVersions(ranges: Versions, registry: Registry): Versions {
