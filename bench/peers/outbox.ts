@@ -5,7 +5,8 @@ import {
   initializeReplicationMessageListener,
 } from 'pg-transactional-outbox';
 import { POOL_SIZE } from '../contender.js';
-import { backlogOf, countdown, type Drain } from '../relays/drainer.js';
+import { countdown } from '../countdown.js';
+import { backlogOf, type Drain } from '../relays/drainer.js';
 import { setUpTable } from './table.js';
 
 /**
@@ -25,7 +26,7 @@ export const drain: Drain = async ({ database, count }) => {
   }
   await pool.query('analyze');
 
-  const { tick, finished } = countdown(count);
+  const { tick, reached: finished } = countdown(count);
   const handler = { handle: async () => tick() };
   const startedAt = performance.now();
   const [shutdown] = initializeReplicationMessageListener(config, handler, getDisabledLogger(), {

@@ -1,5 +1,6 @@
 import { connect, type Options } from 'amqplib';
-import { backlogOf, countdown, type Drain, TOPIC } from './drainer.js';
+import { countdown } from '../countdown.js';
+import { backlogOf, type Drain, TOPIC } from './drainer.js';
 
 const WINDOW = 2000;
 
@@ -10,7 +11,7 @@ export const drain: Drain = async ({ drainer, rabbitUrl, count }) => {
     .map((message) => ({ id: message.id, body: Buffer.from(JSON.stringify(message)) }));
   const connection = await connect(rabbitUrl, { noDelay: true });
   const channel = await connection.createConfirmChannel();
-  const { tick, finished } = countdown(count);
+  const { tick, reached: finished } = countdown(count);
   const stamped = (id: string): Options.Publish => ({
     contentType: 'application/json',
     timestamp: Math.floor(Date.now() / 1000),

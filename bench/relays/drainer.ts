@@ -34,15 +34,6 @@ export function* backlogOf(count: number): Generator<Message[]> {
     yield Array.from({ length: 1000 }, (_, index) => messageAt(from + index));
 }
 
-export function countdown(count: number): { tick(): void; finished: Promise<void> } {
-  let left = count;
-  let finish = (): void => {};
-  const finished = new Promise<void>((resolve) => {
-    finish = resolve;
-  });
-  return { tick: () => void (--left === 0 && finish()), finished };
-}
-
 /** Gives `work` an empty durable queue, and checks that exactly `count` messages are in it afterwards. */
 export async function intoQueue<T>(url: string, count: number, work: () => Promise<T>): Promise<T> {
   const connection = await connect(url);

@@ -4,8 +4,9 @@ import { pgStore } from 'onceward/pg';
 import { rabbitSink } from 'onceward/rabbitmq';
 import pg from 'pg';
 import { POOL_SIZE } from '../contender.js';
+import { countdown } from '../countdown.js';
 import type { Message } from '../workload.js';
-import { backlogOf, countdown, type Drain, TOPIC } from './drainer.js';
+import { backlogOf, type Drain, TOPIC } from './drainer.js';
 import { observed } from './onceward.js';
 
 const CALLERS = 8;
@@ -28,7 +29,7 @@ export const drain: Drain = async ({ drainer, database, rabbitUrl, count }) => {
     );
 
   const latencies: number[] = [];
-  const { tick, finished } = countdown(count);
+  const { tick, reached: finished } = countdown(count);
   await once.relay(
     observed(rabbitSink({ url: rabbitUrl, exchange: '' }), (id) => {
       latencies.push(performance.now() - (emittedAt.get(id) as number));

@@ -3,8 +3,9 @@ import { pgStore } from 'onceward/pg';
 import { rabbitSink } from 'onceward/rabbitmq';
 import pg from 'pg';
 import { POOL_SIZE } from '../contender.js';
+import { countdown } from '../countdown.js';
 import type { Message } from '../workload.js';
-import { backlogOf, countdown, type Drain, TOPIC } from './drainer.js';
+import { backlogOf, type Drain, TOPIC } from './drainer.js';
 
 /** The same sink, with a call after each confirmation. */
 export function observed(sink: Sink, onConfirmed: (id: string) => void): Sink {
@@ -31,7 +32,7 @@ export const drain: Drain = async ({ drainer, database, rabbitUrl, count }) => {
   for (const page of backlogOf(count)) await fill(page);
   await pool.query('checkpoint');
 
-  const { tick, finished } = countdown(count);
+  const { tick, reached: finished } = countdown(count);
   const startedAt = performance.now();
   const relay = await once.relay(
     drainer === 'toRabbit' ? observed(rabbitSink({ url: rabbitUrl, exchange: '' }), tick) : tick,

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { type Digest, joinParts } from '../core/digest.js';
+import { type Digest, finishDigest, joinParts } from '../core/digest.js';
 import type { Gate } from '../core/guard.js';
 import type { ConsumerName, LeasedMessage, ParkReason } from '../core/parking.js';
 import type { Message } from '../core/source.js';
@@ -65,9 +65,9 @@ export function messageDigest({ application, consumer }: ConsumerName, { envelop
     .sort()
     .map((name) => [name, headers[name]]);
   const described = JSON.stringify([id, topic, timestamp, sorted, orderingKey, tombstone]);
-  return createHash('sha256')
-    .update(joinParts([application, consumer, described]))
-    .update(body)
-    .digest('hex')
-    .slice(0, 32);
+  return finishDigest(
+    createHash('sha256')
+      .update(joinParts([application, consumer, described]))
+      .update(body),
+  );
 }

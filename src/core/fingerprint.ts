@@ -1,6 +1,6 @@
 import { createHash, type Hash } from 'node:crypto';
 import { types } from 'node:util';
-import { type Digest, digest } from './digest.js';
+import { type Digest, digest, finishDigest } from './digest.js';
 import { OncewardError } from './errors.js';
 import { InputBudget, type Limits, lengthOf } from './limits.js';
 import { isPlainObject } from './snapshot.js';
@@ -28,7 +28,7 @@ class CanonicalText {
   }
 
   digest(): Digest {
-    return this.#hash ? this.#hash.update(this.#unhashed).digest('hex').slice(0, 32) : digest(this.#unhashed);
+    return this.#hash ? finishDigest(this.#hash.update(this.#unhashed)) : digest(this.#unhashed);
   }
 
   add(value: unknown, depth: number): void {

@@ -16,7 +16,7 @@ import {
 import type { PoolClient } from 'pg';
 import type { Store } from '../core/store.js';
 import { findMysql2Pool, hangUp, mysql2Pool, storeOnMysql2 } from './drivers/mysql/mysql2.js';
-import { isPgPool, type PgOptions, pgPool, storeOnPg } from './drivers/pg/store.js';
+import { endPg, isPgPool, type PgOptions, pgPool, storeOnPg } from './drivers/pg/store.js';
 import type { ClientPool } from './drivers/pooled.js';
 import { isBetterSqlite3, storeOnBorrowedSqlite } from './drivers/sqlite/borrowed.js';
 import { clientOf, remember, throughKysely } from './orms/kysely-clients.js';
@@ -53,7 +53,7 @@ export function kyselyStore<DB>(
       pool: pgPool(pool),
       method: 'query',
       clients: () => (pool as unknown as { _clients: PoolClient[] })._clients,
-      close: (client) => void (client as unknown as { end(): unknown }).end(),
+      close: endPg,
       store: storeOnPg,
       dialect: (client) =>
         new PostgresDialect({ ...options, pool: { connect: async () => unreleased(client) } as never }),

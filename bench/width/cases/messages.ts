@@ -1,7 +1,8 @@
 import { deepStrictEqual, equal, ok } from 'node:assert/strict';
 import { type EmitOptions, sequence } from 'onceward';
 import { webDashboard } from 'onceward/dashboard';
-import { byId, type Case, type Cases, type Context, countdown, drain, each, inTurns, times } from '../case.js';
+import { countdown } from '../../countdown.js';
+import { byId, type Case, type Cases, type Context, drain, each, inTurns, times } from '../case.js';
 
 type Input = { id: number };
 const inputs = (size: number): Input[] => times(size, (id) => ({ id }));

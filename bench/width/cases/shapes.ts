@@ -1,5 +1,6 @@
 import { deepStrictEqual, equal } from 'node:assert/strict';
-import { type Case, type Cases, countdown, drain, each, times } from '../case.js';
+import { countdown } from '../../countdown.js';
+import { type Case, type Cases, drain, each, times } from '../case.js';
 
 const KEYS = 10;
 

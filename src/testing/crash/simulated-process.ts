@@ -12,6 +12,7 @@ import { toOutcome } from '../../operations/outcomes.js';
 import type { Blueprint } from '../../operations/registry.js';
 import { RunEngine } from '../../operations/runs/engine.js';
 import type { Action } from '../../operations/runs/plan.js';
+import { CALL } from '../../operations/runs/progress.js';
 import { Scheduler } from '../../operations/scheduler.js';
 import { Lifeline } from './lifeline.js';
 
@@ -111,7 +112,7 @@ export class SimulatedProcess {
 
   #watched(action: Action): Action {
     const undo = action.undo && this.#watched(action.undo);
-    const within = action.name === 'call' ? '' : `, in '${action.name}'`;
+    const within = action.name === CALL ? '' : `, in '${action.name}'`;
     if (action.kind === 'atomic') {
       const handle: typeof action.handle = (...args) => {
         this.#within = within;
