@@ -65,7 +65,7 @@ test('a topic that cannot be had holds up no other', async () => {
   const [refused, lost] = [events('refused'), events('disconnected')];
   await once.publish('persistent://absent/tenant/orders', {}, { key: 'x' });
   await once.publish(queue.topic, {}, { key: 'y' });
-  await once.relay(queue.sink());
+  await once.relay(queue.sink(undefined, { isToFail: true }));
   await refused.reach(1);
   await expectBacklog(queue, 1);
   expect(lost.seen).toEqual([]);

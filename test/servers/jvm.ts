@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -117,7 +118,10 @@ export async function startPulsar(options: JvmOptions = {}) {
     ...['org.apache.pulsar.PulsarStandaloneStarter', '-c', config, '-nfw', '-nss', '-a', '127.0.0.1'],
   ];
   const adminUrl = `http://127.0.0.1:${webPort}/admin/v2`;
-  const launch = () => startDaemon('java', args, { cwd: folder }, () => isOk(`${adminUrl}/namespaces/public/default`));
+  // It answers long before it can serve: the first topic loads the namespace and the storage, which takes seconds.
+  const isServing = () =>
+    isOk(`${adminUrl}/persistent/public/default/ready-${randomUUID()}/subscription/ready`, { method: 'PUT' });
+  const launch = () => startDaemon('java', args, { cwd: folder }, isServing);
   return { url: `pulsar://127.0.0.1:${port}`, adminUrl, ...(await restartable(folder, launch)) };
 }
 

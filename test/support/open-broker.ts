@@ -7,9 +7,10 @@ export const SESSION_MS = 3000;
 
 export const hostOf = (url: string) => new URL(url).host;
 
-export function newPulsarClient(serviceUrl) {
+/** The client reports a failure only when its time is up. So that is short where a test waits for one, and only there. */
+export function newPulsarClient(serviceUrl, { isToFail = false } = {}) {
   const { Client, LogLevel } = createRequire(import.meta.url)('pulsar-client');
-  return new Client({ serviceUrl, logLevel: LogLevel.ERROR, log() {}, operationTimeoutSeconds: 5 });
+  return new Client({ serviceUrl, logLevel: LogLevel.ERROR, log() {}, operationTimeoutSeconds: isToFail ? 5 : 120 });
 }
 
 export async function sqsClients() {
@@ -47,17 +48,17 @@ const OPENERS = {
       sink: (url, { sasl, ...more } = {}) => kafkajsSink({ kafka: client(url, sasl), ...more }),
     };
   },
-  async pulsar({ name, subscriptionType }, onDone) {
+  async pulsar({ url: direct, name, subscriptionType }, onDone) {
     const { pulsarSink, pulsarSource } = await import('onceward/pulsar');
-    function newClient(url) {
-      const client = newPulsarClient(url);
+    function newClient(url, isToFail = url !== direct) {
+      const client = newPulsarClient(url, { isToFail });
       onDone(() => void client.close().catch(() => {}));
       return client;
     }
     return {
       source: (url, more) =>
         pulsarSource({ client: newClient(url), topic: name, subscription: 'shop', subscriptionType, ...more }),
-      sink: (url, more) => pulsarSink({ client: newClient(url), ...more }),
+      sink: (url, { isToFail, ...more } = {}) => pulsarSink({ client: newClient(url, isToFail), ...more }),
     };
   },
   async nats({ name }) {
