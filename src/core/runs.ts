@@ -35,9 +35,10 @@ export interface Reading extends Subject {
   readonly keepMs: number | null;
 }
 
-/** Only if the key has neither a run nor a record. */
+/** Only if the key has neither a run nor a record. A store with transactions gives it a `PLACEHOLDER` too. */
 export interface RunOpening extends Subject {
   readonly kind: 'open';
+  readonly fingerprint: Digest | null;
   readonly stamp: string;
   readonly progress: string;
   readonly leaseMs: number;
@@ -89,7 +90,7 @@ export type RunReply = RunFinding | RunWritten;
 export interface Runs {
   /**
    * Requests that are made together share a round trip. A write whose condition holds is still refused while a
-   * transaction has the run locked. Rejects with `COMMIT_UNKNOWN` if it may have been written all the same.
+   * transaction has the run locked or the key claimed. Rejects with `COMMIT_UNKNOWN` if it may have been written all the same.
    */
   request(request: RunRequest): Promise<RunReply>;
   /** The operation's runs that are due soonest, in that order. `inMs` is not positive for those that are due now. */

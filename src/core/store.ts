@@ -44,7 +44,7 @@ export interface StoredRecord {
 }
 
 export interface Findings {
-  /** The committed records among the claims. Every other claim now belongs to this transaction. */
+  /** The committed records among the claims, placeholders included. Every other claim now belongs to this transaction. */
   readonly records: ReadonlyMap<Digest, StoredRecord>;
   /** For each lane with parked messages, the record id of the first. */
   readonly laneHeads: ReadonlyMap<Digest, Digest>;

@@ -25,6 +25,9 @@ export interface Written {
 const VALUE = 'v';
 const REJECTION = 'r';
 
+/** In place of a result while the key has a run. That record keeps atomic operations off the key, and never expires. */
+export const PLACEHOLDER: Buffer = Buffer.from('p');
+
 const base64 = (bytes: Uint8Array): [string] => [
   Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength).toString('base64'),
 ];
@@ -126,6 +129,10 @@ export class ResultFormat {
     if (text.startsWith(REJECTION)) return { rejection: new Rejection(data[0], data[1]) };
     return { value: this.#codec ? this.#codec.decode(data) : data };
   }
+}
+
+export function isPlaceholder(stored: StoredResult | undefined): boolean {
+  return stored?.[0] === PLACEHOLDER[0];
 }
 
 export function isRejection(stored: StoredResult): boolean {

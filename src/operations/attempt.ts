@@ -3,12 +3,13 @@ import { hasCode, Rejection } from '../core/errors.js';
 import { differ, type Gate } from '../core/guard.js';
 import { snapshot } from '../core/snapshot.js';
 import type { Claim, Closing, Findings, Opening, Store, Transaction } from '../core/store.js';
-import type { Written } from '../core/values.js';
+import { isPlaceholder, type Written } from '../core/values.js';
 import { type Call, type Chain, isMoot, isTooOld, type Verdict } from './call.js';
 import type { AtomicSpec } from './definition.js';
 import type { IndexGuard } from './guards/guards.js';
 import { Positions } from './guards/positions.js';
 import { Handlers } from './handlers.js';
+import { unfinishedRunError } from './outcomes.js';
 
 const DEEPEST_CAUSE = 5;
 
@@ -108,19 +109,23 @@ export class Attempt<C extends Call> {
     for (const call of this.calls) {
       const { subject, delivery } = call;
       const head = delivery?.lane && laneHeads.get(delivery.lane);
+      const record = records.get(subject.id);
+      const hasRun = record && isPlaceholder(record.result) && !differ(subject.fingerprint, record.fingerprint);
       if (isMoot(call) || (delivery && heldChains.has(delivery.chain))) {
         this.#turnedAway.set(call, { status: 'skipped' });
-      } else if (records.has(subject.id) || this.#runners.has(subject.id)) {
+      } else if ((record && !hasRun) || this.#runners.has(subject.id)) {
         // A repeat changes nothing, so it need not wait in its lane. Resent under a new number, it does use that up.
-        const record = records.get(subject.id);
         const isNumbered =
           subject.gate?.rule.kind === 'sequence' && record && !differ(subject.fingerprint, record.fingerprint);
         if (isNumbered && positions?.admit(call) === 'early') this.#turnedAway.set(call, { status: 'early' });
-      } else if (subject.isRecorded && isTooOld(delivery, horizon)) {
+      } else if (!record && subject.isRecorded && isTooOld(delivery, horizon)) {
         this.#turnedAway.set(call, { status: 'too-old' });
       } else if (head && head !== subject.id) {
         heldChains.add(delivery.chain);
         this.#turnedAway.set(call, { status: 'held', head });
+      } else if (hasRun) {
+        if (delivery) heldChains.add(delivery.chain);
+        this.#turnedAway.set(call, { status: 'failed', error: unfinishedRunError(this.#spec), isStoreFault: false });
       } else {
         const status = positions?.admit(call) ?? 'run';
         if (status === 'run') this.#runners.set(subject.id, call);

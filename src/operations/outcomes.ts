@@ -41,6 +41,13 @@ export function unknownError({ name }: Spec, { held, cause }: { held: boolean; c
   return new OncewardError('UNKNOWN_OUTCOME', `A call of '${name}' may or may not have happened${why}. ${next}`, cause);
 }
 
+export function unfinishedRunError({ name }: Spec): OncewardError {
+  return new OncewardError(
+    'UNFINISHED',
+    `An external call or a saga called '${name}' has begun under this key and not ended, so the atomic handler did not run. Call again once it has ended. If it is stuck, see once.admin.runs.list().`,
+  );
+}
+
 export function valueOrThrow(spec: Spec, outcome: Outcome<unknown>): unknown {
   switch (outcome.status) {
     case 'rejected':

@@ -101,6 +101,7 @@ export class Claimant {
     return this.#hold(progress, {
       ...this.#site.blanks.opening,
       id: this.#id,
+      fingerprint: progress.fingerprint,
       stamp: newStamp(),
       progress: JSON.stringify(withNextNoted(plan, progress, undefined)),
       restMs: restAfterDeath(progress),
@@ -186,7 +187,8 @@ export class Claimant {
     let holder: Holder | undefined;
     try {
       const found = await lease.write(claim);
-      if (found) return found;
+      // Refused though the key has nothing: a transaction has claimed it.
+      if (found) return found.kind === 'nothing' && claim.kind === 'open' ? this.#lookAgain() : found;
       const { scope } = this.#subject ?? this.#site.plan.spec;
       holder = new Holder(this.#site, this.#asker, lease, progress, input, scope);
       const news = this.#news;

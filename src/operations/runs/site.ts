@@ -41,7 +41,7 @@ export function blanksOf({ spec, isSaga, leaseMs }: Plan): Blanks {
       isSaga: isSaga || undefined,
       ...unbegun,
     },
-    opening: { kind: 'open', id: '', operation, stamp: '', progress: '', leaseMs, restMs: null },
+    opening: { kind: 'open', id: '', operation, fingerprint: null, stamp: '', progress: '', leaseMs, restMs: null },
     finish: {
       kind: 'finish',
       id: '',

@@ -164,6 +164,9 @@ export class MongoTables implements Tables {
     if (query) await this.#parts.collections(table).deleteMany(query, this.#within);
   }
 
+  /** No write waits here. */
+  async requireUnlocked(): Promise<void> {}
+
   async readReady({ application, topics }: RelayName, { afterRow, count, bytes }: UnsentQuery): Promise<Row[]> {
     const query = { application, due_at: null, _id: { $gt: afterRow }, ...(topics && { topic: { $in: topics } }) };
     const rows: Row[] = [];

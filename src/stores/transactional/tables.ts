@@ -103,6 +103,8 @@ export interface Tables {
   put(table: Table, rows: readonly Record<string, Value>[], columns?: readonly string[]): Promise<void>;
   update(table: Table, filter: Filter, changes: Changes): Promise<void>;
   remove(table: Table, filter: Filter): Promise<void>;
+  /** Fails with contention where a write to these rows would wait, as for a transaction that has inserted one. */
+  requireUnlocked(table: Table, ids: readonly string[]): Promise<void>;
 
   /** Ready outgoing messages by id. `waits` is null unless the one before it in its stream is still there. */
   readReady(relay: RelayName, query: UnsentQuery): Promise<Row[]>;

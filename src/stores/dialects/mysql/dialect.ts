@@ -21,9 +21,10 @@ const LOCK_WAIT_TIMEOUT = 1205;
 const FAULTS: Record<number, Fault> = {
   [DEADLOCK]: 'contention',
   [LOCK_WAIT_TIMEOUT]: 'contention',
-  // MariaDB's serialization failure, and a deadlock among named locks.
+  // MariaDB's serialization failure, a deadlock among named locks, and a lock that NOWAIT has met.
   1020: 'contention',
   3058: 'contention',
+  3572: 'contention',
   1062: 'unique',
   1586: 'unique',
 };

@@ -1,12 +1,12 @@
 import { type Digest, digest } from '../../../core/digest.js';
-import { codeOf } from '../../../core/errors.js';
 import type { MaybePromise } from '../../../core/in-order.js';
 import type { Findings } from '../../../core/store.js';
 import type { Queryable } from '../../sql/connection.js';
 import { checkedServerOptions, type Dialect, type ServerOptions } from '../../sql/dialect.js';
 import { SAVEPOINT, STANDARD_SYNTAX } from '../../sql/fragments.js';
-import { type Fault, NO_FINDINGS, tablePrefix } from '../../transactional/backend.js';
+import { NO_FINDINGS, tablePrefix } from '../../transactional/backend.js';
 import type { Row } from '../../transactional/tables.js';
+import { contention, faultOf } from './faults.js';
 import { parseFindings } from './findings.js';
 import { postgresMigrations } from './migrations.js';
 import { readReplies, runsSql } from './runs.js';
@@ -23,14 +23,8 @@ export interface PostgresDb extends Queryable {
 /** A claim that shares a round trip with a commit must not keep that commit's caller waiting. */
 const CHAINED_WAIT_MS = 2;
 
-const FAULTS: Record<string, Fault> = {
-  '40001': 'contention',
-  '40P01': 'contention',
-  '55P03': 'lock-timeout',
-  '25P02': 'aborted',
-  '23505': 'unique',
-  '25P01': 'no-transaction',
-};
+/** Time for another batch to commit. An atomic handler that has the key must not hold up the other runs. */
+const OPENING_WAIT_MS = 100;
 
 /** Advisory locks are named by integers. */
 const lockId = (name: Digest): number => Number.parseInt(name.slice(0, 12), 16);
@@ -119,14 +113,20 @@ export function postgresDialect(options: ServerOptions): Dialect<PostgresDb> {
       return opening && findings(db, rows);
     },
 
-    answerRuns: async (db, requests) =>
-      readReplies(
-        requests,
-        performance.now(),
-        await db.script(`set transaction isolation level read committed; ${runsSql(name('change_runs'), requests)}`),
-      ),
+    async answerRuns(db, requests) {
+      const sentAt = performance.now();
+      const patience = requests.some(({ kind }) => kind === 'open')
+        ? `set local lock_timeout = ${OPENING_WAIT_MS}; `
+        : '';
+      const sql = `set transaction isolation level read committed; ${patience}${runsSql(name('change_runs'), requests)}`;
+      try {
+        return readReplies(requests, sentAt, await db.script(sql));
+      } catch (error) {
+        throw faultOf(error) === 'lock-timeout' ? contention('a transaction has claimed the key') : error;
+      }
+    },
 
     weakSettings,
-    faultOf: (error) => FAULTS[codeOf(error) ?? ''],
+    faultOf,
   };
 }

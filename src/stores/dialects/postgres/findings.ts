@@ -3,6 +3,7 @@ import type { Position } from '../../../core/guard.js';
 import type { MaybePromise } from '../../../core/in-order.js';
 import type { Findings, StoredRecord } from '../../../core/store.js';
 import type { Queryable } from '../../sql/connection.js';
+import { contention } from './faults.js';
 
 /** Reads what the claim function returns: `record ID FINGERPRINT RESULT`, `position ID FINGERPRINT VALUE FIRST`, `head LANE ID` and `horizon TIME`. */
 export function parseFindings(db: Queryable, recordsTable: string, text: string): MaybePromise<Findings> {
@@ -28,9 +29,7 @@ export function parseFindings(db: Queryable, recordsTable: string, text: string)
     from ${recordsTable} where id = any (?::text::uuid[])`;
   return db.query(sql, [`{${large.join(',')}}`]).then((rows) => {
     // Taking such a key for unclaimed would run its handler with no record.
-    if (rows.length < large.length) {
-      throw Object.assign(new Error('a record was forgotten while it was being read'), { code: '40001' });
-    }
+    if (rows.length < large.length) throw contention('a record was forgotten while it was being read');
     for (const { id, fingerprint, result } of rows) records.set(String(id), { fingerprint, result } as StoredRecord);
     return findings;
   });

@@ -2,7 +2,7 @@
  * Part of schema version 1, so a change takes a migration.
  *
  * It answers a batch of requests. Openings come first and in one order, and nothing after them waits for a lock, so
- * batches cannot deadlock, and a step's long transaction delays nobody else's run.
+ * batches cannot deadlock, and a step's long transaction delays nobody else's run. 'p' is the placeholder.
  * The first line that it returns is `NOW FENCE`. Each request that wrote nothing gets a line with what its key has.
  */
 export function runsFunction(name: (object: string) => string): string {
@@ -19,22 +19,19 @@ set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force
 declare
   now_ms bigint := date_part('epoch', clock_timestamp()) * 1000;
   written uuid[] := '{}';
-  finished uuid[];
 begin
   if opens is not null then
-    with opened as (
+    with asked as materialized (
+      select * from json_to_recordset(opens)
+        c (id uuid, operation bigint, fingerprint uuid, stamp text, progress text, lease_ms bigint, rest_ms bigint)
+    ), placed as (
+      insert into ${records} (id, operation, created_at, fingerprint, result)
+      select id, operation, now_ms, fingerprint, 'p' from asked order by id on conflict do nothing returning id
+    ), opened as (
       insert into ${runs} (id, operation, started_at, leased_until, due_at, stamp, progress)
-      select c.id, c.operation, now_ms, now_ms + c.lease_ms, now_ms + c.lease_ms + c.rest_ms, c.stamp, decode(c.progress, 'base64')
-      from json_to_recordset(opens) c (id uuid, operation bigint, stamp text, progress text, lease_ms bigint, rest_ms bigint)
-      where (select 1 from ${records} r where r.id = c.id) is null
-      order by c.id on conflict do nothing returning id
+      select id, operation, now_ms, now_ms + lease_ms, now_ms + lease_ms + rest_ms, stamp, decode(progress, 'base64')
+      from asked join placed using (id) returning id
     ) select coalesce(array_agg(id), '{}') into written from opened;
-    -- The insert may have waited for a run to become a record.
-    select array_agg(r.id) into finished from ${records} r where r.id = any (written);
-    if finished is not null then
-      delete from ${runs} r where r.id = any (finished);
-      written := array(select unnest(written) except select unnest(finished));
-    end if;
   end if;
 
   if updates is not null then
@@ -55,10 +52,13 @@ begin
         c (id uuid, expected text, lapsed_at bigint, operation bigint, fingerprint uuid, result text, keep_ms bigint), ${locked}
     ), removed as (
       delete from ${runs} r where r.id = any (array(select id from asked))
+    ), freed as (
+      delete from ${records} r where r.id = any (array(select id from asked where operation is null))
     ), recorded as (
       insert into ${records} (id, operation, created_at, expires_at, fingerprint, result)
       select id, operation, now_ms, now_ms + keep_ms, fingerprint, decode(result, 'base64') from asked
-      where operation is not null on conflict do nothing
+      where operation is not null on conflict (id) do update
+      set created_at = now_ms, expires_at = excluded.expires_at, fingerprint = excluded.fingerprint, result = excluded.result
     ) select written || array_agg(id) into written from asked;
   end if;
 
@@ -66,7 +66,8 @@ begin
   return next concat(now_ms, ' ', case when written <> '{}' then nextval($name$${name('fence')}$name$) end);
   if cardinality(written) < cardinality(ids) then
     return query select concat(c.id, ' ', coalesce(
-      (select concat('record ', r.fingerprint, ' ', encode(r.result, 'base64')) from ${records} r where r.id = c.id),
+      (select concat('record ', r.fingerprint, ' ', encode(r.result, 'base64')) from ${records} r
+        where r.id = c.id and r.result is distinct from 'p'),
       (select concat('run ', r.stamp, ' ', encode(r.progress, 'base64'), ' ', r.started_at, ' ', r.leased_until, ' ', r.due_at)
         from ${runs} r where r.id = c.id),
       concat('nothing ', (select h.forgotten_until from ${name('horizons')} h where h.operation = c.operation))

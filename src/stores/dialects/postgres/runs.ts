@@ -14,8 +14,8 @@ export function runsSql(changeRuns: string, requests: readonly RunRequest[]): st
   for (const request of requests) {
     const { id, operation } = request;
     if (request.kind === 'open') {
-      const { stamp, progress, leaseMs: lease_ms, restMs: rest_ms } = request;
-      opens.push({ id, operation, stamp, progress: base64(progress), lease_ms, rest_ms });
+      const { fingerprint, stamp, progress, leaseMs: lease_ms, restMs: rest_ms } = request;
+      opens.push({ id, operation, fingerprint, stamp, progress: base64(progress), lease_ms, rest_ms });
     } else if (request.kind === 'update') {
       const { expected, lapsedAt: lapsed_at, stamp, progress, leaseMs: lease_ms, restMs: rest_ms } = request;
       updates.push({ id, expected, lapsed_at, stamp, progress: progress && base64(progress), lease_ms, rest_ms });

@@ -1,12 +1,16 @@
 import { type Oversight, SPANS } from '../../../core/oversight.js';
+import { isPlaceholder, type StoredResult } from '../../../core/values.js';
 import type { Database } from '../database.js';
-import { type Filter, numberOr, type Table, type Tables, toDigest } from '../tables.js';
+import { type Filter, numberOr, type Row, type Table, type Tables, toDigest } from '../tables.js';
 import { readCounts, register, writeCounts } from './counts.js';
 
 const READ = { access: 'read' } as const;
 /** A process that freezes while it counts holds up the others' counting for no longer than this. */
 const COUNTING = { access: 'write', idleMs: 2000 } as const;
 const OVERDUE_SAMPLE = 500;
+
+const isRecord = (row: Row | undefined): row is Row & { result: StoredResult } =>
+  row !== undefined && !isPlaceholder(row.result as StoredResult);
 
 export function oversight<Tx>(database: Database<Tx, never>): Oversight {
   return {
@@ -34,19 +38,19 @@ export function oversight<Tx>(database: Database<Tx, never>): Oversight {
     readRecord: (id) =>
       database.chore(READ, async (tables) => {
         const [row] = await tables.find('records', { id }, { columns: ['created_at', 'expires_at', 'result'] });
-        return (
-          row && {
-            createdAt: Number(row.created_at),
-            expiresAt: numberOr(row.expires_at, undefined),
-            result: row.result as Buffer | null,
-          }
-        );
+        if (!isRecord(row)) return undefined;
+        return {
+          createdAt: Number(row.created_at),
+          expiresAt: numberOr(row.expires_at, undefined),
+          result: row.result,
+        };
       }),
 
     forgetRecord: (id) =>
       database.chore({ access: 'write' }, async (tables) => {
         // Locked, or the record of a copy that ran after somebody else's `forget` could go too.
-        if ((await tables.find('records', { id }, { columns: ['id'], lock: 'wait' })).length === 0) return false;
+        const [row] = await tables.find('records', { id }, { columns: ['result'], lock: 'wait' });
+        if (!isRecord(row)) return false;
         await tables.remove('records', { id });
         return true;
       }),

@@ -2,12 +2,14 @@ import type { Digest } from '../../../core/digest.js';
 import type {
   RunFinding,
   RunFinish,
+  RunOpening,
   RunReply,
   RunRequest,
   RunUpdate,
   RunWrite,
   StoredRun,
 } from '../../../core/runs.js';
+import { isPlaceholder, PLACEHOLDER } from '../../../core/values.js';
 import { findRecords, horizonOf } from '../records.js';
 import { numberOr, type Row, type Tables, toDigest, type Value } from '../tables.js';
 
@@ -45,9 +47,13 @@ export async function answerRuns(tables: Tables, requests: readonly RunRequest[]
   const unsure = requests.flatMap((request) => (holds(request) ? [] : request.id));
   // In this order, a run that becomes a record meanwhile is seen as one of the two.
   const runs = await findRuns(tables, unsure);
+  await holdPlaces(
+    tables,
+    requests.filter((request): request is RunOpening => request.kind === 'open' && !runs.has(request.id)),
+  );
   const records = await findRecords(tables, unsure);
   const isWritten = (request: RunRequest): request is RunWrite =>
-    request.kind === 'open' ? !runs.has(request.id) && !records.has(request.id) : holds(request);
+    request.kind === 'open' ? !runs.has(request.id) && isPlaceholder(records.get(request.id)?.result) : holds(request);
 
   const now = await tables.now();
   const writes = requests.filter(isWritten);
@@ -57,7 +63,7 @@ export async function answerRuns(tables: Tables, requests: readonly RunRequest[]
   const horizons = new Map<number, number>();
   async function finding({ id, operation }: RunRequest): Promise<RunFinding> {
     const [record, run] = [records.get(id), runs.get(id)];
-    if (record) return { kind: 'record', ...record };
+    if (record && !isPlaceholder(record.result)) return { kind: 'record', ...record };
     if (run) return { kind: 'run', now, ...run };
     const horizon = horizons.get(operation) ?? (await horizonOf(tables, operation));
     horizons.set(operation, horizon);
@@ -66,6 +72,20 @@ export async function answerRuns(tables: Tables, requests: readonly RunRequest[]
   const replies: RunReply[] = [];
   for (const request of requests) replies.push(isWritten(request) ? written : await finding(request));
   return replies;
+}
+
+/** The record's primary key decides between a run and an atomic call. Waiting for that call would hold up every run. */
+async function holdPlaces(tables: Tables, openings: readonly RunOpening[]): Promise<void> {
+  if (openings.length === 0) return;
+  const common = { created_at: await tables.now(), expires_at: null, result: PLACEHOLDER };
+  await tables.requireUnlocked(
+    'records',
+    openings.map(({ id }) => id),
+  );
+  await tables.ensure(
+    'records',
+    openings.map(({ id, operation, fingerprint }) => ({ id, operation, fingerprint, ...common })),
+  );
 }
 
 /** For the transaction of a step, which has its run locked. */
@@ -80,9 +100,9 @@ async function write(
   now: number,
 ): Promise<void> {
   const runs: Record<string, Value>[] = [];
-  const finished: RunFinish[] = [];
+  const finished = changes.filter((change) => change.kind === 'finish');
+  const freed = changes.flatMap(({ kind, id }) => (kind === 'free' ? id : []));
   for (const change of changes) {
-    if (change.kind === 'finish') finished.push(change);
     if (change.kind === 'finish' || change.kind === 'free') continue;
     const { id, operation, stamp, progress, leaseMs, restMs } = change;
     const old = before.get(id) as StoredRun;
@@ -97,12 +117,10 @@ async function write(
       progress: Buffer.from(progress ?? old.progress),
     });
   }
-  await tables.remove('runs', {
-    id: { among: changes.flatMap(({ kind, id }) => (kind === 'finish' || kind === 'free' ? id : [])) },
-  });
+  await tables.remove('runs', { id: { among: [...freed, ...finished.map(({ id }) => id)] } });
+  await tables.remove('records', { id: { among: freed } });
   await tables.put('runs', runs);
-  // An atomic operation of the same name may have made a record meanwhile.
-  await tables.ensure(
+  await tables.put(
     'records',
     finished.map(({ id, operation, keepMs, fingerprint, result }) => ({
       id,

@@ -1,5 +1,6 @@
 import { Batcher } from '../../../core/batcher.js';
 import { BATCHING, type RunReply, type RunRequest, type Runs } from '../../../core/runs.js';
+import { commitUnknown } from '../../../core/store-faults.js';
 import { ALWAYS_FITS_BYTES } from '../../size-limit.js';
 import type { Database } from '../database.js';
 import { toDigest } from '../tables.js';
@@ -12,27 +13,34 @@ const LOWEST_ID = '0'.repeat(32);
 /** Well under a lease, so that a process that freezes with the lock does not cost the others theirs. */
 const IDLE_MS = 2000;
 
+const isReading = ({ kind }: RunRequest): boolean => kind === 'read';
+
 export function batchedRuns<Tx>(database: Database<Tx, never>, capacity: number): Runs {
   const { backend } = database;
 
-  async function send(requests: RunRequest[]): Promise<RunReply[]> {
+  function answer(requests: RunRequest[]): Promise<RunReply[]> {
     const { answerRuns: inOneTrip } = backend;
     if (inOneTrip)
       return database.onConnection({ access: 'write', isOneTrip: true, isForRuns: true }, (connection) =>
         inOneTrip(connection, requests),
       );
-    if (requests.every(({ kind }) => kind === 'read'))
-      return database.chore({ access: 'read' }, (tables) => answerRuns(tables, requests));
+    if (requests.every(isReading)) return database.chore({ access: 'read' }, (tables) => answerRuns(tables, requests));
+    const chore = { access: 'write', lock: 'runs', idleMs: IDLE_MS, isForRuns: true } as const;
+    return database.onConnection(chore, (connection) => answerRuns(backend.tables(connection), requests));
+  }
+
+  async function send(requests: RunRequest[]): Promise<RunReply[]> {
     try {
-      const chore = { access: 'write', lock: 'runs', idleMs: IDLE_MS, isForRuns: true } as const;
-      return await database.onConnection(chore, (connection) => answerRuns(backend.tables(connection), requests));
+      return await answer(requests);
     } catch (error) {
-      if (backend.faultOf(error) !== 'contention') throw error;
-      // A step's transaction has one of these runs locked. That write is refused, which is to say only read.
+      if (backend.faultOf(error) !== 'contention' || requests.every(isReading)) throw error;
+      // A transaction has one of these keys claimed, or its run locked. That write is refused, which is to say only read.
       if (requests.length === 1)
         return send(requests.map(({ id, operation }) => ({ kind: 'read', id, operation, keepMs: null })));
       const half = requests.length >> 1;
-      return [...(await send(requests.slice(0, half))), ...(await send(requests.slice(half)))];
+      const first = await send(requests.slice(0, half));
+      // A failure is the whole batch's, of which a part has now been written.
+      return [...first, ...(await send(requests.slice(half)).catch((cause) => Promise.reject(commitUnknown(cause))))];
     }
   }
 

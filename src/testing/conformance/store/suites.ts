@@ -11,6 +11,7 @@ import { externalSuite } from './external.js';
 import { groupsSuite } from './groups.js';
 import { guardsSuite } from './guards.js';
 import { joinedSuite } from './joined.js';
+import { kindsSuite } from './kinds.js';
 import { parkingSuite } from './parking.js';
 import { recordSuite } from './record.js';
 import { relaySuite } from './relay.js';
@@ -43,6 +44,7 @@ export function storeConformance(harness: StoreHarness, options: StoreSuiteOptio
   inEachMode(options, (mode) => {
     handlerSuites(harness, mode);
     describe('consumer', () => consumerSuite(harness, mode));
+    describe('beside external calls', () => kindsSuite(harness, mode));
     describe('guards', () => guardsSuite(harness, mode));
   });
 }

@@ -2,6 +2,7 @@ import { expect } from 'vitest';
 import type { CallContext, ExternalDefinition, UnfinishedRun, UnknownOutcome } from '../../../index.js';
 import type { StoreHarness } from '../harness/harness.js';
 import { type Application, type Context, type Entry, type Options, setUp, type TestOperation } from './application.js';
+import type { Mode } from './modes.js';
 import { eventually } from './waiting.js';
 
 export type ChargeDefinition<Order = Entry> = Partial<ExternalDefinition<Order, unknown, unknown>>;
@@ -27,8 +28,12 @@ export interface Charges extends Context {
 }
 
 /** An application with an external operation `charge`, keyed by `id`. */
-export async function setUpCharges(harness: StoreHarness, options: Options = {}): Promise<Charges> {
-  const context = await setUp(harness, harness.capabilities.transactions ? 'single' : 'external', options);
+export async function setUpCharges(
+  harness: StoreHarness,
+  options: Options = {},
+  mode: Mode = 'single',
+): Promise<Charges> {
+  const context = await setUp(harness, harness.capabilities.transactions ? mode : 'external', options);
   const { once } = context;
   const calls: CallContext[] = [];
   function charge<Order extends Entry>(
