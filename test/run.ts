@@ -39,7 +39,7 @@ const SUITES: Record<string, { needs: ServerName[]; startsItsOwn?: true; onReque
   formats: { needs: ['postgres', 'mysql', 'mongodb', 'valkey'] },
   limits: { needs: [] },
   docs: { needs: ['postgres', 'rabbitmq'] },
-  // The whole store suite through each ORM and at each isolation level, of which the suites above run a part.
+  // The whole store suite through each ORM, at each isolation level and in XA, of which the suites above run a part.
   matrix: { needs: ['postgres', 'pgbouncer', 'mysql', 'mariadb'], onRequest: true },
   // It needs the npm registry, and compiles better-sqlite3 several times.
   package: { needs: [], onRequest: true },

@@ -19,15 +19,17 @@ function newPool(uri, options = {}) {
   return pool;
 }
 
-describe.each(['mysql', 'mariadb'])('on %s', (engine) => {
-  const harness = (pool?) => storeHarness(engine, 'mysql2', { pool });
+const SERVERS = ['mysql', 'mariadb'].flatMap((engine) => [false, true].map((procedures) => [engine, { procedures }]));
+
+describe.each(SERVERS)('on %s with %o', (engine, store) => {
+  const harness = (pool?) => storeHarness(engine, 'mysql2', { pool, store });
 
   /** Each `via()` is a replica that reaches the database through `proxy`. */
   async function throughProxy(mode, filter?) {
     const context = await setUp(harness(), mode, { wait: '60s' });
     const proxy = await startProxy(context.url, filter && (() => filter));
     onTestFinished(() => proxy.close());
-    return { ...context, proxy, via: () => context.replica({ store: mysqlStore(newPool(proxy.url)) }) };
+    return { ...context, proxy, via: () => context.replica({ store: mysqlStore(newPool(proxy.url), store) }) };
   }
 
   test('keys and operations that the default collation takes for equal stay apart', async () => {
@@ -149,10 +151,17 @@ describe.each(['mysql', 'mariadb'])('on %s', (engine) => {
   });
 
   test('a statement that would commit implicitly is refused, and a temporary table is not', async () => {
-    const { define, book, ledger, count, outside } = await setUp(harness());
-    const op = define({
-      handle: ({ method, sql }, { tx }) => book(tx, 'a').then(async () => void (await tx[method](sql))),
-    });
+    // As the docs ask for temporary tables in XA. Only MySQL has the variable, and only it reads the comment.
+    const { url, replica, define, book, ledger, count, outside } = await setUp(harness());
+    const pool = newPool(url);
+    if (store.procedures) pool.pool.on('connection', (c) => c.query('/*!80029 set xa_detach_on_prepare = off */'));
+    const app = replica({ store: mysqlStore(pool, store) });
+    const op = define(
+      {
+        handle: ({ method, sql }, { tx }) => book(tx, 'a').then(async () => void (await tx[method](sql))),
+      },
+      app,
+    );
     for (const sql of [
       'create table extra (id integer)',
       'ALTER TABLE ledger ADD extra integer',
@@ -185,7 +194,7 @@ describe.each(['mysql', 'mariadb'])('on %s', (engine) => {
     const own = await settings(pool);
     expect(own).toMatchObject({ autocommit: 1, idle: 1234, patience: 77 });
 
-    const app = replica({ store: mysqlStore(pool, { isolation: 'serializable' }) });
+    const app = replica({ store: mysqlStore(pool, { ...store, isolation: 'serializable' }) });
     let lent: unknown;
     async function handle({ id }, { tx }) {
       lent ??= await settings(tx);

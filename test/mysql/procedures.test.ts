@@ -2,46 +2,94 @@ import { describe, expect, test } from 'vitest';
 import { setUp, storeHarness } from '../support/databases.js';
 import { coded } from '../support/waiting.js';
 
-// The tests' MariaDB has no system tables, and so cannot keep a procedure.
-describe('on MySQL', () => {
-  /** The handler books before and after it calls a procedure with this body. */
-  async function start(body) {
-    const context = await setUp(storeHarness('mysql', 'mysql2'));
-    const { define, outside, book, sql } = context;
-    await outside(`create procedure work() begin ${body}; end`);
-    async function handle(_, { tx }) {
-      await book(tx, 'before');
-      await sql(tx, 'call work()').catch(() => {});
-      await book(tx, 'after');
-    }
-    return { ...context, op: define({ handle }) };
-  }
-  const INSIDE = "insert into ledger (entry) values ('inside')";
+const INSIDE = "insert into ledger (entry) values ('inside')";
 
-  test.each([INSIDE, `${INSIDE}; select 1`])('a procedure shares the transaction: %s', async (body) => {
-    const { op, ledger } = await start(body);
-    for (const status of ['applied', 'replayed']) expect((await op.attempt({ id: 'a' })).status).toBe(status);
-    expect(await ledger()).toEqual(['before', 'inside', 'after']);
+/** The handler books before and after its input's statements. */
+async function start(engine, store?) {
+  const context = await setUp(storeHarness(engine, 'mysql2', { store }));
+  const { define, book, sql } = context;
+  async function handle({ statements, isCaught }, { tx }) {
+    await book(tx, 'before');
+    for (const statement of statements) await sql(tx, statement).catch((error) => isCaught || Promise.reject(error));
+    await book(tx, 'after');
+  }
+  const op = define({ handle, fingerprint: false });
+  const left = async () => [await context.ledger(), await context.count('onceward_records')];
+  return { ...context, op, left };
+}
+
+describe.each(['mysql', 'mariadb'])('on %s', (engine) => {
+  const COMMITS = ["prepare step from 'commit'", 'execute step'];
+
+  test('by default, what could commit unseen is refused before it is sent', async () => {
+    const { op, left, ledger } = await start(engine);
+    for (const statements of [
+      ['call work()'],
+      ['/* why */ CALL`work`'],
+      ['/*!50000 call work() */'],
+      ['do 0; call work()'],
+      ['set statement max_statement_time = 1 for call work()'],
+      ["execute immediate 'commit'"],
+      COMMITS,
+    ]) {
+      await expect(op({ id: 'a', statements }), String(statements)).rejects.toMatchObject({
+        ...coded('TRANSACTION_MISUSE'),
+        message: expect.stringContaining('procedures: true'),
+      });
+      expect(await left()).toEqual([[], 0]);
+    }
+    await op({ id: 'a', statements: ["select 'ring; call me' as `call`, 1 as execute for update"] });
+    expect(await ledger()).toEqual(['before', 'after']);
   });
 
-  test.each([`rollback; ${INSIDE}`, `rollback; ${INSIDE}; signal sqlstate '45000'`])(
-    'one that rolls back and writes on leaves nothing: %s',
-    async (body) => {
-      const { op, ledger, count } = await start(body);
-      await expect(op({ id: 'a' })).rejects.toMatchObject({ code: expect.stringMatching(/^TRANSACTION_/) });
-      expect([await ledger(), await count('onceward_records')]).toEqual([[], 0]);
-    },
-  );
+  test('with `procedures`, a prepared statement runs, and cannot commit', async () => {
+    const { op, left } = await start(engine, { procedures: true });
+    await expect(op({ id: 'a', statements: COMMITS })).rejects.toThrow('XAER_RMFAIL');
+    expect(await left()).toEqual([[], 0]);
+    await op({ id: 'a', statements: [`prepare step from "${INSIDE}"`, 'execute step'] });
+    expect(await left()).toEqual([['before', 'inside', 'after'], 1]);
+  });
 
-  test('one that commits and reads on does not pass for our commit', async () => {
-    const { op, ledger } = await start('commit; select * from ledger');
-    await expect(op({ id: 'a' })).rejects.toMatchObject(coded('TRANSACTION_MISUSE'));
-    expect(await ledger()).toEqual(['before']);
+  test('`{ tx }` allows it in a transaction of ours, and not in the caller’s own', async () => {
+    const { op, once, begin, left } = await start(engine, { procedures: true });
+    const { tx, end } = await begin();
+    await expect(op({ id: 'a', statements: COMMITS }, { tx })).rejects.toMatchObject(coded('TRANSACTION_MISUSE'));
+    await end('commit');
+    expect(await left()).toEqual([[], 0]);
+    await once.transaction((tx) => op({ id: 'a', statements: ["prepare step from 'do 0'", 'execute step'] }, { tx }));
+    expect(await left()).toEqual([['before', 'after'], 1]);
   });
 
   test('a column is not taken for the server’s status', async () => {
-    const { define, sql } = await setUp(storeHarness('mysql', 'mysql2'));
-    const op = define({ handle: (_, { tx }) => sql(tx, "select 'up' as serverStatus") });
-    expect(await op({ id: 'a' })).toEqual([{ serverStatus: 'up' }]);
+    const { define, sql } = await start(engine);
+    const op = define({ handle: (_, { tx }) => sql(tx, 'select 0 as serverStatus') }, undefined, 'read');
+    expect(await op({ id: 'a' })).toEqual([{ serverStatus: 0 }]);
   });
+});
+
+// The tests' MariaDB has no system tables, and so cannot keep a procedure.
+describe('a stored procedure', () => {
+  const CALLING = { id: 'a', statements: ['call work()'] };
+  async function withProcedure(body) {
+    const context = await start('mysql', { procedures: true });
+    await context.outside(`create procedure work() begin ${body}; end`);
+    return context;
+  }
+
+  test.each([INSIDE, `${INSIDE}; select 1`])('shares the transaction: %s', async (body) => {
+    const { op, ledger } = await withProcedure(body);
+    for (const status of ['applied', 'replayed']) expect((await op.attempt(CALLING)).status).toBe(status);
+    expect(await ledger()).toEqual(['before', 'inside', 'after']);
+  });
+
+  test.each(['commit', 'rollback', 'start transaction', 'set autocommit = 1', 'create table extra (id integer)'])(
+    'cannot end it, whether or not the handler catches its error: %s',
+    async (ending) => {
+      const { op, left } = await withProcedure(`${ending}; ${INSIDE}`);
+      await expect(op(CALLING)).rejects.toThrow('XAER_RMFAIL');
+      expect(await left()).toEqual([[], 0]);
+      await op({ ...CALLING, isCaught: true });
+      expect(await left()).toEqual([['before', 'after'], 1]);
+    },
+  );
 });

@@ -21,7 +21,7 @@ export function newPool(url, options = {}) {
  * A database of `engine`, reached through `library`, which test/support/stores/libraries.ts names. Beside what the
  * suites need it has a `url`, and the `address` that test/support/open-store.ts connects to.
  */
-export function storeHarness(engine, library, { pool, ...where } = {}) {
+export function storeHarness(engine, library, { pool, store, ...where } = {}) {
   async function create(hints) {
     const database = await ENGINES[engine].createDatabase({ ...where, ...hints });
     const address = { engine, library, url: database.url };
@@ -46,7 +46,7 @@ export function storeHarness(engine, library, { pool, ...where } = {}) {
       ...database,
       address,
       sql: adapter.sql,
-      store: (options) => adapter.store(storesClient(), options),
+      store: (options) => adapter.store(storesClient(), { ...store, ...options }),
       begin: () => adapter.begin(adapter.joinsOwnPoolOnly ? first : client()),
       notTransactions: () => adapter.roots(client()),
     };

@@ -11,14 +11,17 @@ export interface ServerOptions extends TableOptions {
   schema?: string | undefined;
   /** For handlers' transactions. Default: the database's own. */
   isolation?: (typeof ISOLATION_LEVELS)[number] | undefined;
+  /** On MySQL, lets handlers use CALL and EXECUTE, by running them in XA transactions, which those cannot end. */
+  procedures?: boolean | undefined;
 }
 
-export function checkedServerOptions({ schema, isolation }: ServerOptions): ServerOptions {
+export function checkedServerOptions({ schema, isolation, procedures }: ServerOptions): ServerOptions {
   if (isolation !== undefined && !ISOLATION_LEVELS.includes(isolation)) {
     throw invalidOption('isolation', `one of: ${ISOLATION_LEVELS.join(', ')}`, isolation);
   }
+  if (typeof (procedures ?? false) !== 'boolean') throw invalidOption('procedures', 'true or false', procedures);
   const isName = typeof schema === 'string' && /^[^\p{Cc}$]+$/u.test(schema) && Buffer.byteLength(schema) <= 63;
-  if (schema === undefined || isName) return { schema, isolation };
+  if (schema === undefined || isName) return { schema, isolation, procedures };
   throw invalidOption('schema', 'a name of up to 63 bytes, without $ or control characters', schema);
 }
 

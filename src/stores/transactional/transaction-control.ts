@@ -22,6 +22,12 @@ const COMMITS_IN_MYSQL =
 /** True if MySQL would commit before a statement in `sql`, or stop holding back what follows it. */
 export const commitsImplicitly = (sql: string): boolean => COMMITS_IN_MYSQL.test(withoutText(sql));
 
+// `for` is that of MariaDB's SET STATEMENT. Functions and triggers cannot end a transaction.
+const RUNS_UNSEEN_SQL = /(?:^|;|\bfor\b)\s*(?:call|execute)\b/i;
+
+/** True if `sql` calls a stored procedure, or a statement that was prepared in SQL. In MySQL either can commit. */
+export const runsUnseenSql = (sql: string): boolean => RUNS_UNSEEN_SQL.test(withoutText(sql));
+
 const MENTIONS_SAVEPOINT = /\b(?:savepoint|release|rollback)\b/i;
 const SAVEPOINT_COMMAND =
   /(?:^|;)\s*(savepoint|release|rollback)(?:\s+(?:work|transaction))?(?:\s+to)?(?:\s+savepoint)?\s+([^\s;]+)/gi;

@@ -33,7 +33,7 @@ const errnoOf = (error: unknown): number => Number((error as { errno?: unknown }
 
 export function mysqlDialect(options: ServerOptions): Dialect<MysqlDb> {
   const prefix = tablePrefix(options);
-  const { schema, isolation } = checkedServerOptions(options);
+  const { schema, isolation, procedures } = checkedServerOptions(options);
   const name = (table: string): string => `${schema ? `${quote(schema)}.` : ''}${prefix}${table}`;
   const syntax = mysqlSyntax(name);
   const tablesOf = (db: MysqlDb): SqlTables<MysqlDb> => new SqlTables(db, syntax);
@@ -71,7 +71,8 @@ export function mysqlDialect(options: ServerOptions): Dialect<MysqlDb> {
     const level = opening.locksRows ? 'read committed' : isolation;
     if (level) await db.run(`set transaction isolation level ${level}`);
     db.inTransaction = true;
-    if (!usesTables(opening)) await db.run('begin');
+    if (procedures) await db.beginSealed();
+    else if (!usesTables(opening)) await db.run('begin');
   }
 
   async function join(db: MysqlDb, opening: Opening, savepoint: string): Promise<void> {

@@ -10,6 +10,8 @@ export interface Settings {
 export interface MysqlDb extends Queryable {
   /** Resolves with the rows that a write has affected, and whether the server says that a transaction is open. */
   run(sql: string): Promise<{ affectedRows: number; isInTransaction: boolean }>;
+  /** Begins an XA transaction, which no statement can end unless it knows its id. */
+  beginSealed(): Promise<void>;
   /** A statement that begins a transaction has been sent, or the next one will. */
   inTransaction: boolean;
   /** The settings that the session has now. The connection restores the application's before it goes back. */

@@ -1,13 +1,13 @@
+import { randomUUID } from 'node:crypto';
 import type { EventEmitter } from 'node:events';
 import { Fifo } from '../../../core/fifo.js';
 import { inlined } from '../../dialects/mysql/literals.js';
 import { type MysqlDb, restore, type Settings } from '../../dialects/mysql/session.js';
 import type { Parameter, SqlConnection } from '../../sql/connection.js';
-import { SAVEPOINT } from '../../sql/fragments.js';
 import type { Guard, Witness } from '../../transactional/driver.js';
 import { misuse, transactionAborted, transactionEnded } from '../../transactional/faults.js';
 import type { Row } from '../../transactional/tables.js';
-import { commitsImplicitly } from '../../transactional/transaction-control.js';
+import { commitsImplicitly, runsUnseenSql } from '../../transactional/transaction-control.js';
 import { reserveClient, type Send } from '../lending.js';
 import type { GiveBack } from '../pooled.js';
 
@@ -37,11 +37,8 @@ export interface Turnstile {
 
 const IN_TRANSACTION = 1;
 const AUTOCOMMIT = 2;
-/** A stored procedure, or a statement prepared in SQL, can end the transaction. Functions and triggers cannot. */
-const RUNS_UNSEEN_SQL = /\b(?:call|execute)\b/i;
-const WITNESS = 'onceward_witness';
 
-function admit(guard: Guard, statement: string): void {
+function admit(guard: Guard, statement: string, isSealed: boolean): void {
   // MySQL's strings have escapes and its comments may start with #, which the guard's own reading does not expect.
   // What stands in /*! */, or in MariaDB's /*M! */, is executed.
   const sql = statement
@@ -51,6 +48,10 @@ function admit(guard: Guard, statement: string): void {
   guard.admit(sql);
   if (commitsImplicitly(sql))
     throw misuse('MySQL would commit before this statement, so a handler cannot run it. DDL belongs in a migration.');
+  if (!isSealed && runsUnseenSql(sql))
+    throw misuse(
+      'CALL and EXECUTE could commit a part of the handler. They need a store with `procedures: true`, and a transaction that onceward has begun.',
+    );
   guard.running(sql);
 }
 
@@ -72,6 +73,8 @@ export class MysqlConnection<Client> implements SqlConnection<Client>, MysqlDb, 
   #isReleased = false;
   /** The error of a handler's statement that took the transaction with it. */
   #abortedBy: unknown;
+  /** The quoted id of the XA transaction that is open. A deadlock undoes its work, and does not end it. */
+  #xid: string | undefined;
 
   /** Without `giveBack` the client is the caller's own. */
   constructor(wire: Wire<Client>, giveBack?: GiveBack) {
@@ -95,18 +98,34 @@ export class MysqlConnection<Client> implements SqlConnection<Client>, MysqlDb, 
     return { affectedRows, isInTransaction: (status & IN_TRANSACTION) !== 0 || (status & AUTOCOMMIT) === 0 };
   }
 
+  async beginSealed(): Promise<void> {
+    const xid = `'onceward ${randomUUID()}'`;
+    await this.#send(`xa start ${xid}`);
+    this.#xid = xid;
+  }
+
   async script(sql: string): Promise<Row[]> {
-    for (const statement of sql.split(/;\s*\n/)) if (statement.trim()) await this.#send(statement);
-    if (sql !== 'commit') return [];
+    if (sql === 'commit') await this.#commit();
+    else for (const statement of sql.split(/;\s*\n/)) if (statement.trim()) await this.#send(statement);
+    return [];
+  }
+
+  /** In one phase: nothing is ever prepared, so nothing outlives the connection. */
+  async #commit(): Promise<void> {
+    if (this.#xid) await this.#send(`xa end ${this.#xid}`);
+    await this.#send(this.#xid ? `xa commit ${this.#xid} one phase` : 'commit');
+    this.#xid = undefined;
     this.inTransaction = false;
     this.witness?.committed();
     await this.#freeNames();
-    return [];
   }
 
   async rollBack(): Promise<void> {
     this.inTransaction = false;
-    await this.#send('rollback');
+    // XA END is refused after a deadlock, where it is not needed.
+    if (this.#xid) await this.#send(`xa end ${this.#xid}`).catch(() => {});
+    await this.#send(this.#xid ? `xa rollback ${this.#xid}` : 'rollback');
+    this.#xid = undefined;
     this.#abortedBy = undefined;
     await this.#freeNames();
   }
@@ -123,41 +142,22 @@ export class MysqlConnection<Client> implements SqlConnection<Client>, MysqlDb, 
 
   pass<T>(guard: Guard, sql: string, send: () => Promise<T>, statusOf: (result: T) => number | undefined): Promise<T> {
     this.#refuseIfAborted();
-    admit(guard, sql);
+    admit(guard, sql, this.#xid !== undefined);
     const { witness } = this;
     return this.#inTurn(async () => {
       this.#refuseIfAborted();
       if (!this.inTransaction) throw transactionEnded();
-      const isOpaque = RUNS_UNSEEN_SQL.test(sql);
       try {
-        if (isOpaque) await this.#wire.send(SAVEPOINT.set(WITNESS));
         const result = await send();
-        // Nothing can undo a procedure's commit, but it must not pass for ours.
-        const isOpen = isOpaque
-          ? await this.#hasSurvived()
-          : ((statusOf(result) ?? IN_TRANSACTION) & IN_TRANSACTION) !== 0;
-        if (!isOpen) witness?.committed();
+        if (((statusOf(result) ?? IN_TRANSACTION) & IN_TRANSACTION) === 0) witness?.committed();
         return result;
       } catch (error) {
-        if (isOpaque) await this.#hasSurvived();
         witness?.statementFailed(error);
         return await this.#failed(error).finally(() => {
           if (!this.inTransaction) this.#abortedBy = error;
         });
       }
     });
-  }
-
-  /** The server's status would not tell: with autocommit off, the next statement has begun another transaction. */
-  async #hasSurvived(): Promise<boolean> {
-    try {
-      await this.#wire.send(SAVEPOINT.release(WITNESS));
-      return true;
-    } catch {
-      this.inTransaction = false;
-      await this.#wire.send('rollback').catch(() => {});
-      return false;
-    }
   }
 
   /** Unlike a late query's TRANSACTION_ENDED, this lets a deadlock that the handler has swallowed be retried. */
@@ -192,7 +192,7 @@ export class MysqlConnection<Client> implements SqlConnection<Client>, MysqlDb, 
   }
 
   release(discard: boolean): void {
-    const isUnfit = this.#isOurs && (discard || this.inTransaction);
+    const isUnfit = this.#isOurs && (discard || this.inTransaction || this.#xid !== undefined);
     const tidying = isUnfit ? undefined : Promise.all([restore(this), this.#freeNames()]);
     this.#isReleased = true;
     this.inTransaction = false;
