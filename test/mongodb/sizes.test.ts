@@ -24,6 +24,25 @@ test('a call whose input no document can hold is refused before it is made, and 
   expect(made.sort()).toEqual(['large', 'small']);
 });
 
+test('a saga whose values outgrow a document is in doubt about that step, and goes on once it is resolved', async () => {
+  const { once } = await setUp(harness, 'single', { limits });
+  const made = [];
+  const step = (name, value) => ({ whenUnknown: 'hold', call: () => made.push(name) && value });
+
+  const saga = once.saga('export', {
+    key: (m) => m.id,
+    steps: (s) =>
+      s.external('first', step('first', 'x'.repeat(9 * MIB))).external('second', step('second', 'y'.repeat(9 * MIB))),
+  });
+  expect(await saga.attempt({ id: 'a' })).toMatchObject({
+    status: 'unknown',
+    held: true,
+    cause: coded('LIMIT_EXCEEDED'),
+  });
+  await once.admin.unknown.resolve('export', 'a', { done: true, step: 'second', value: 'small' });
+  expect([(await saga({ id: 'a' })).second, made]).toEqual(['small', ['first', 'second']]);
+});
+
 /** A consumer whose handler fails for the ids in `failing`. `refusals` has what it logs of messages that it cannot park. */
 async function consuming(options = {}, definition = {}) {
   const refusals = [];

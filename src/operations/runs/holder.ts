@@ -1,6 +1,6 @@
 import type { AsyncResource } from 'node:async_hooks';
 import { setTimeout } from 'node:timers/promises';
-import { NoEffect, OncewardError, summarize } from '../../core/errors.js';
+import { hasCode, NoEffect, OncewardError, summarize } from '../../core/errors.js';
 import type { RunFinding, RunFinish, RunUpdate } from '../../core/runs.js';
 import { isRejection, type StoredResult, type Written } from '../../core/values.js';
 import type { Verdict } from '../call.js';
@@ -147,9 +147,15 @@ export class Holder implements Errand {
   #save(progress: Progress, news?: News): Promise<Ending> {
     const change = this.#changeFor(progress);
     this.unwritten = news;
-    return this.lease
-      .write(change)
-      .then((found) => (found ? this.#overtaken(found, news) : this.#saved(progress, change)));
+    return this.lease.write(change).then(
+      (found) => (found ? this.#overtaken(found, news) : this.#saved(progress, change)),
+      (error: unknown) => {
+        // Too much for the store, beside what the run has already: as for any result that cannot be stored.
+        if (!news || !hasCode(error, 'LIMIT_EXCEEDED')) throw error;
+        this.unwritten = undefined;
+        return this.#stall(news.action, error, true);
+      },
+    );
   }
 
   #changeFor(progress: Progress): RunUpdate | RunFinish {

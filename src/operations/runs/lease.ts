@@ -141,7 +141,8 @@ export class Lease {
         if (!isLocked) return this.#isResultOf(unsure, reply) ? await this.#adopt(unsure) : reply;
         throw new OncewardError('BUSY', 'A transaction that has not ended yet has this run locked.');
       } catch (error) {
-        if (stopping.aborted || (isClaim && tries === 1 && !hasCode(error, 'COMMIT_UNKNOWN'))) throw error;
+        const isUnclaimed = isClaim && tries === 1 && !hasCode(error, 'COMMIT_UNKNOWN');
+        if (stopping.aborted || isUnclaimed || hasCode(error, 'LIMIT_EXCEEDED')) throw error;
         this.#asker.storeFails(error, performance.now() - startedAt);
       }
       await pause(backoffMs(tries, FIRST_RETRY_MS, LONGEST_RETRY_MS), stopping);
