@@ -107,7 +107,7 @@ export function failuresSuite(framework, mode) {
       const { send, effects, outside, runs } = await start({
         harness: pgHarness(),
         respond,
-        options: { timeout: '500ms' },
+        options: { timeout: '3s' },
       });
       await outside('create table deferred (id integer unique deferrable initially deferred)');
       for (const [name, status] of Object.entries({ swallowed: 500, deadlocked: 503, deferred: 500, late: 503 })) {

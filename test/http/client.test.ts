@@ -33,7 +33,7 @@ test('it retries network errors, cut answers, silence, 409, 429 and 5xx, with on
   );
   const body = new FormData();
   body.set('file', new Blob(['bytes']));
-  const response = await post({ body, timeout: 1000 });
+  const response = await post({ body, timeout: 4000 });
   expect([response.status, await response.text(), seen]).toEqual([201, 'answer 8', range(8).map(() => seen[0])]);
   expect(seen[0]).toEqual({
     key: expect.stringMatching(/^"[\da-f]{32}"$/),

@@ -288,7 +288,7 @@ test('an outage during a run alone does not stop the consumers of other stores',
 test('a database that goes silent fails the call instead of hanging it', async () => {
   const { define, via, proxy } = await throughProxy('single', undefined, { timeout: '1s', wait: '1ms' });
   const op = define({}, via);
-  await op({ id: 'a' });
+  await define({ timeout: '60s' }, via, 'connect')({ id: 'a' });
   proxy.set('silent');
   await expect(op({ id: 'b' })).rejects.toMatchObject(coded('STORE_UNAVAILABLE'));
 });

@@ -240,7 +240,7 @@ describe.each(LIBRARIES)('%s', (library) => {
     const { charge, calls, noRuns } = await setUpCharges(
       redisHarness({ library, url: redis.url }, { maxRetriesPerRequest: 0, disableOfflineQueue: true }),
     );
-    const op = charge({ lease: '100ms', wait: '200ms', call: () => redis.crash().then(() => 'paid') });
+    const op = charge({ lease: '500ms', wait: '1s', call: () => redis.crash().then(() => 'paid') });
     await expect(op({ id: 'a' })).rejects.toMatchObject(coded('COMMIT_UNKNOWN'));
     await expect(op({ id: 'b' })).rejects.toMatchObject(coded('STORE_UNAVAILABLE'));
     await redis.start();

@@ -41,7 +41,13 @@ const OPENERS = {
     const group = { groupId: name, topics: [name], sessionTimeout: SESSION_MS, heartbeatInterval: 200 };
     const retry = { retries: 3, initialRetryTime: 50 };
     const client = (url, sasl) =>
-      new kafkajs.Kafka({ brokers: [hostOf(url)], logLevel: kafkajs.logLevel.NOTHING, retry, sasl });
+      new kafkajs.Kafka({
+        brokers: [hostOf(url)],
+        logLevel: kafkajs.logLevel.NOTHING,
+        connectionTimeout: 10_000,
+        retry,
+        sasl,
+      });
     return {
       source: (url, { sasl, ...more } = {}) =>
         kafkajsSource({ kafka: client(url, sasl), ...group, maxWaitTimeInMs: 100, retry, ...more }),

@@ -14,6 +14,7 @@ export function kafkaHarness(kind: 'kafka' | 'kafkajs') {
       const kafka = new kafkajs.Kafka({
         brokers: [hostOf(url)],
         logLevel: kafkajs.logLevel.NOTHING,
+        connectionTimeout: 60_000,
         retry: { initialRetryTime: 30, retries: 10 },
       });
       async function connected(client) {

@@ -17,7 +17,7 @@ export const natsHarness = {
       reconnectTimeWait: 100,
     });
     onTestFinished(() => connection.close());
-    const manager = await jetstreamManager(connection);
+    const manager = await jetstreamManager(connection, { timeout: 60_000 });
     await manager.streams.add({ name, subjects: [name], ...stream });
     await manager.consumers.add(name, {
       durable_name: 'shop',

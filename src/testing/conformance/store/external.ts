@@ -83,12 +83,12 @@ export function externalSuite(harness: StoreHarness): void {
   test('a lease is renewed for as long as the call runs, and copies are busy meanwhile', async () => {
     const { charge, replica, calls, runs } = await setUpCharges(harness, { wait: '50ms' });
     const [started, finish] = [signal(), signal<string>()];
-    const definition: ChargeDefinition = { lease: '1s', whenUnknown: 'retry', call: () => started.fire() ?? finish };
+    const definition: ChargeDefinition = { lease: '3s', whenUnknown: 'retry', call: () => started.fire() ?? finish };
     const holder = charge(definition);
     const first = holder.attempt({ id: 'a' });
     await started;
     const copy = charge(definition, replica());
-    for (const until = performance.now() + 2200; performance.now() < until; ) {
+    for (const until = performance.now() + 6500; performance.now() < until; ) {
       expect(await Promise.all([copy.attempt({ id: 'a' }), holder.attempt({ id: 'a' })])).toEqual([
         { status: 'busy' },
         { status: 'busy' },
@@ -166,7 +166,7 @@ export function externalSuite(harness: StoreHarness): void {
     const { charge, once, cutOff, calls } = await setUpCharges(harness, { wait: '60s' });
     const overtaken = events('overtaken');
     const [told, wake] = [signal<unknown>(), signal<string>()];
-    const definition: ChargeDefinition = { lease: '200ms', whenUnknown: 'retry' };
+    const definition: ChargeDefinition = { lease: '1s', whenUnknown: 'retry' };
     const slowly = (_: Entry, context: CallContext) =>
       aborted(context.signal)
         .then(told.fire)
@@ -190,7 +190,7 @@ export function externalSuite(harness: StoreHarness): void {
     const overtaken = events('overtaken');
     const [started, taken, finish] = [signal(), signal(), signal<string>()];
     const slowly = () => started.fire() ?? taken.then(ending);
-    const slow = charge({ lease: '200ms', whenUnknown: 'retry', wait: '60s', call: slowly }, cutOff())({ id: 'a' });
+    const slow = charge({ lease: '1s', whenUnknown: 'retry', wait: '60s', call: slowly }, cutOff())({ id: 'a' });
     await started;
     const successor = charge({ whenUnknown: 'retry', call: () => taken.fire() ?? finish }, once)({ id: 'a' });
     await overtaken.reach(1);

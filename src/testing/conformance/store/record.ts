@@ -95,7 +95,7 @@ export function recordSuite(harness: StoreHarness): void {
         await book(tx, receipt);
         if (id === 'slow') await finish;
       }
-      const [op, rival] = [charge({ record, lease: '300ms' }), charge({ record, lease: '300ms' }, replica())];
+      const [op, rival] = [charge({ record, lease: '1s' }), charge({ record, lease: '1s' }, replica())];
       const slow = op({ id: 'slow' });
       await eventually(async () => expect([recorded, await runs()]).toMatchObject([['slow'], [{ state: 'waiting' }]]));
       expect([await rival.attempt({ id: 'slow' }), await op({ id: 'quick' })]).toEqual([

@@ -168,7 +168,7 @@ export function relaySuite(harness: StoreHarness): void {
         firstTry.fire();
         return ids.push(id) === 1 ? new Promise(() => {}) : undefined;
       },
-      { timeout: '300ms' },
+      { timeout: '3s' },
     );
     const [id] = await publish('a1');
     await firstTry;

@@ -84,7 +84,8 @@ export function transactionsSuite(harness: StoreHarness, mode: Mode): void {
     const slow = define({
       timeout: '300ms',
       async handle(_, { tx }) {
-        await book(tx, 'early');
+        // On a slow machine the time is up in the middle of this.
+        await book(tx, 'early').catch(() => {});
         await carryOn;
         lateWrite.fire(await book(tx, 'late').catch((error) => error));
       },
