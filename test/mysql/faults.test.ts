@@ -150,6 +150,17 @@ describe.each(SERVERS)('on %s with %o', (engine, store) => {
     );
   });
 
+  // MariaDB reports it as a lock wait time-out, which does undo everything.
+  test.runIf(engine === 'mysql')('a handler can catch the failure of its own NOWAIT', async () => {
+    const { define, script, begin, sql } = await setUp(harness());
+    await script('create table seats (id integer primary key); insert into seats values (1)');
+    const take = (tx) => sql(tx, 'select id from seats for update nowait');
+    const { tx: rival, end } = await begin();
+    await take(rival);
+    expect(await define({ handle: (_, { tx }) => take(tx).catch(() => 'taken') })({ id: 'a' })).toBe('taken');
+    await end('rollback');
+  });
+
   test('a statement that would commit implicitly is refused, and a temporary table is not', async () => {
     // As the docs ask for temporary tables in XA. Only MySQL has the variable, and only it reads the comment.
     const { url, replica, define, book, ledger, count, outside } = await setUp(harness());

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { setUp, storeHarness } from '../support/databases.js';
-import { coded } from '../support/waiting.js';
+import { coded, meeting } from '../support/waiting.js';
 
 const INSIDE = "insert into ledger (entry) values ('inside')";
 
@@ -28,6 +28,8 @@ describe.each(['mysql', 'mariadb'])('on %s', (engine) => {
       ['/* why */ CALL`work`'],
       ['/*!50000 call work() */'],
       ['do 0; call work()'],
+      ["do 0; # don't\ncall work()"],
+      ["do '#'; do 1--1; call work()"],
       ['set statement max_statement_time = 1 for call work()'],
       ["execute immediate 'commit'"],
       COMMITS,
@@ -38,7 +40,7 @@ describe.each(['mysql', 'mariadb'])('on %s', (engine) => {
       });
       expect(await left()).toEqual([[], 0]);
     }
-    await op({ id: 'a', statements: ["select 'ring; call me' as `call`, 1 as execute for update"] });
+    await op({ id: 'a', statements: ["select 'ring; call me' as `call`, 1 as execute for update # not this; call"] });
     expect(await ledger()).toEqual(['before', 'after']);
   });
 
@@ -92,4 +94,23 @@ describe('a stored procedure', () => {
       expect(await left()).toEqual([['before', 'after'], 1]);
     },
   );
+
+  test('that swallows a deadlock has its handler run again', async () => {
+    const { define, script, book, sql, ledger, outside } = await start('mysql', { procedures: true });
+    await script('create table pair (id integer primary key); insert into pair values (0), (1)');
+    await outside(`create procedure take(wanted integer) begin
+      declare continue handler for sqlexception begin end;
+      select id into @found from pair where id = wanted for update;
+      insert into ledger (entry) values (concat('took ', wanted));
+    end`);
+    const bothHoldOne = meeting(2);
+    async function handle({ id }, { tx }) {
+      await book(tx, `before ${id}`);
+      await sql(tx, 'select id from pair where id = ? for update', [id]).then(bothHoldOne);
+      await sql(tx, 'call take(?)', [1 - id]);
+    }
+    const op = define({ handle }, undefined, 'transfer');
+    await Promise.all([op({ id: 0 }), op({ id: 1 })]);
+    expect((await ledger()).sort()).toEqual(['before 0', 'before 1', 'took 0', 'took 1']);
+  });
 });

@@ -4,7 +4,7 @@ import { startProxy } from '../servers/proxy.js';
 import { newPool, pgHarness } from '../support/databases.js';
 import { mailbox } from '../support/mailbox.js';
 import { setUpCharges } from '../support/runs.js';
-import { coded, events, range } from '../support/waiting.js';
+import { coded, events, eventually, range, signal } from '../support/waiting.js';
 
 async function throughProxy(filter, options) {
   const context = await setUpCharges(pgHarness(), options);
@@ -47,12 +47,32 @@ test('a claim that is confirmed only after its caller has given up is freed, and
   expect(calls).toEqual([]);
 });
 
+test('a claim whose connection is cut during a slow commit is recognised when that ends', async () => {
+  const { replica, proxy, outside, charge, calls } = await throughProxy((chunk) => chunk, { wait: '60s' });
+  await outside(`create table hold (); insert into hold default values;
+    create function dawdle() returns trigger language plpgsql as $$ begin
+      while exists (select from hold) loop perform pg_sleep(0.01); end loop; return null;
+    end $$;
+    create constraint trigger slow after insert on onceward_runs initially deferred for each row execute function dawdle()`);
+  const sessions = (condition) =>
+    outside(`select from pg_stat_activity where datname = current_database() and ${condition}`);
+  const store = pgStore(newPool(proxy.url));
+  const [{ request }, refused] = [store.runs, signal()];
+  store.runs.request = (each) => request(each).then((reply) => (reply.kind === 'nothing' && refused.fire()) || reply);
+  const outcome = charge({}, replica({ store })).attempt({ id: 'a' });
+  await eventually(async () => expect(await sessions("wait_event = 'PgSleep'")).toHaveLength(1));
+  proxy.cutAll();
+  await refused;
+  await outside('delete from hold');
+  expect([await outcome, calls.length]).toEqual([{ status: 'applied', value: 'receipt a' }, 1]);
+});
+
 test('an outage that begins during a call, and outlasts its lease, needs no operator', async () => {
-  const { via, proxy, charge, calls, parked } = await throughProxy((chunk) => chunk, { wait: '300ms' });
+  const { via, proxy, charge, calls, parked } = await throughProxy((chunk) => chunk, { wait: '1s' });
   const lost = events('disconnected', ({ consumer }) => consumer !== undefined);
   const box = mailbox();
   const call = ({ id }) => void (id === 'a' && proxy.set('down'));
-  await via.consume(box, charge({ lease: '100ms', orderBy: () => 1, call }, via));
+  await via.consume(box, charge({ lease: '500ms', orderBy: () => 1, call }, via));
   const acked = Promise.all([box.send({ id: 'a' }), box.send({ id: 'b' })]);
   await events('failure').reach(1);
   await lost.reach(1);

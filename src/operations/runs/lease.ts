@@ -137,7 +137,10 @@ export class Lease {
       try {
         const reply = await (tries === 1 ? first : runs.request(change));
         if (reply.kind === 'written') return void this.wrote(change, reply);
-        const isLocked = !isClaim && reply.kind === 'run' && reply.stamp === this.stamp;
+        // What keeps a repeated opening out may be its own first try, still committing.
+        const isLocked = isClaim
+          ? change.kind === 'open' && tries > 1 && reply.kind === 'nothing'
+          : reply.kind === 'run' && reply.stamp === this.stamp;
         if (!isLocked) return this.#isResultOf(unsure, reply) ? await this.#adopt(unsure) : reply;
         throw new OncewardError('BUSY', 'A transaction that has not ended yet has this run locked.');
       } catch (error) {

@@ -47,6 +47,8 @@ export interface Syntax<Db extends Queryable = Queryable> {
   /** Rows of `asked` and `found`, which is null for a key that has no rows. */
   firsts(db: Db, table: string, keys: readonly string[], query: FirstOf): Promise<Row[]>;
   forgetExpired(db: Db, from: number, limit: number): Promise<Row[]>;
+  /** Locks what `select` finds, or fails with contention. Only where `requireUnlocked` has anything to do. */
+  lockAtOnce?(db: Db, select: string, parameters: Parameter[]): Promise<void>;
   /** Locks, at least until the call has ended, names that need not stand for any row. */
   lockNames(db: Db, names: readonly Digest[]): Promise<void>;
 }

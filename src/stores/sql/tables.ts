@@ -122,12 +122,11 @@ export class SqlTables<Db extends Queryable> implements Tables {
   }
 
   async requireUnlocked(table: Table, ids: readonly string[]): Promise<void> {
-    const { forUpdate } = this.#syntax;
     const filter = { id: { among: ids } };
     const where = this.#where(table, filter);
-    if (!where || !forUpdate) return;
-    const sql = `select id from ${this.#locking(table, filter)} ${where.sql}${forUpdate} nowait`;
-    await this.#db.query(sql, where.parameters);
+    if (!where) return;
+    const select = `select id from ${this.#locking(table, filter)} ${where.sql}`;
+    await this.#syntax.lockAtOnce?.(this.#db, select, where.parameters);
   }
 
   async #insert(table: Table, all: readonly Record<string, Value>[], onConflict: string): Promise<void> {

@@ -276,19 +276,48 @@ set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force
 declare
   now_ms bigint := date_part('epoch', clock_timestamp()) * 1000;
   written uuid[] := '{}';
+  usual_timeout text := current_setting('lock_timeout');
+  opening json;
+  opened_one uuid[];
 begin
   if opens is not null then
-    with asked as materialized (
-      select * from json_to_recordset(opens)
-        c (id uuid, operation bigint, fingerprint uuid, stamp text, progress text, lease_ms bigint, rest_ms bigint)
-    ), placed as (
-      insert into @schema@.onceward_records (id, operation, created_at, fingerprint, result)
-      select id, operation, now_ms, fingerprint, 'p' from asked order by id on conflict do nothing returning id
-    ), opened as (
-      insert into @schema@.onceward_runs (id, operation, started_at, leased_until, due_at, stamp, progress)
-      select id, operation, now_ms, now_ms + lease_ms, now_ms + lease_ms + rest_ms, stamp, decode(progress, 'base64')
-      from asked join placed using (id) returning id
-    ) select coalesce(array_agg(id), '{}') into written from opened;
+    begin
+      -- Time for another batch to commit.
+      perform set_config('lock_timeout', '100', true);
+      with asked as materialized (
+        select * from json_to_recordset(opens)
+          c (id uuid, operation bigint, fingerprint uuid, stamp text, progress text, lease_ms bigint, rest_ms bigint)
+      ), placed as (
+        insert into @schema@.onceward_records (id, operation, created_at, fingerprint, result)
+        select id, operation, now_ms, fingerprint, 'p' from asked order by id on conflict do nothing returning id
+      ), opened as (
+        insert into @schema@.onceward_runs (id, operation, started_at, leased_until, due_at, stamp, progress)
+        select id, operation, now_ms, now_ms + lease_ms, now_ms + lease_ms + rest_ms, stamp, decode(progress, 'base64')
+        from asked join placed using (id) returning id
+      ) select coalesce(array_agg(id), '{}') into written from opened;
+    exception when lock_not_available then
+      -- An atomic handler has some of these keys. Those are left out, and hold up no other.
+      written := '{}';
+      perform set_config('lock_timeout', '1', true);
+      for opening in select json_array_elements(opens) loop
+        begin
+          with asked as materialized (
+            select * from json_to_recordset(json_build_array(opening))
+              c (id uuid, operation bigint, fingerprint uuid, stamp text, progress text, lease_ms bigint, rest_ms bigint)
+          ), placed as (
+            insert into @schema@.onceward_records (id, operation, created_at, fingerprint, result)
+            select id, operation, now_ms, fingerprint, 'p' from asked order by id on conflict do nothing returning id
+          ), opened as (
+            insert into @schema@.onceward_runs (id, operation, started_at, leased_until, due_at, stamp, progress)
+            select id, operation, now_ms, now_ms + lease_ms, now_ms + lease_ms + rest_ms, stamp, decode(progress, 'base64')
+            from asked join placed using (id) returning id
+          ) select coalesce(array_agg(id), '{}') into opened_one from opened;
+        exception when lock_not_available then opened_one := '{}';
+        end;
+        written := written || opened_one;
+      end loop;
+    end;
+    perform set_config('lock_timeout', usual_timeout, true);
   end if;
 
   if updates is not null then
@@ -346,13 +375,13 @@ insert into onceward_migrations (version) values (1);
 
 
 insert into onceward_counts (id, application, name, span, starts_at, applied, replayed, rejected, failed, other) overriding system value values
-  ('03bb8cc0ea7e926a544e1687ffccdf15', 'café', 'counted', '60000', '1799085420000', '1', '2', '3', '4', '5'),
-  ('28b4d5d1380f3bd56d9ab8fb3fea731c', 'café', 'counted', '3600000', '1799082000000', '1', '2', '3', '4', '5'),
+  ('7ef3e68e51baec6e0bece9cc785b5ad2', 'café', 'counted', '60000', '1799086740000', '1', '2', '3', '4', '5'),
+  ('9947491795ced8ac0ceeb405f6940fd0', 'café', 'counted', '3600000', '1799085600000', '1', '2', '3', '4', '5'),
   ('a0410a0d0c35614bd80bbd053453d34a', 'café', 'counted', '0', '0', '1', '2', '3', '4', '5'),
   ('d90c7946e4efba91512fc0bd2836c2b9', 'café', '', '0', '0', '0', '0', '0', '0', '0');
 
 insert into onceward_horizons (operation, forgotten_until) overriding system value values
-  ('134342603794386', '1799085447982');
+  ('134342603794386', '1799086772433');
 
 delete from onceward_migrations;
 
@@ -360,22 +389,22 @@ insert into onceward_migrations (version) overriding system value values
   (1);
 
 insert into onceward_outbox (id, application, message_id, topic, stream, sequence, previous, created_at, attempts, due_at, error, extras, body) overriding system value values
-  ('2', 'café', 'd5ca5ffe-8b92-4db5-8acf-c05c64ca8ec3', 'débité', '10a862bc666a76c6e464fade4e8de7c3', '2', '1', '1799085448257', 1, '1799085448747', convert_to('{"name":"Error","message":"The queue é is full.","stack":"Error: The queue é is full."}', 'utf8'), convert_to('{"orderBy":["tenant é","7"],"headers":{"trace":"é😀","quote":"''\"\\"}}', 'utf8'), convert_to('{"n":2}', 'utf8')),
-  ('4', 'café', '42713731-c800-49d2-bbdb-f22cd5f009a5', 'débité', '10a862bc666a76c6e464fade4e8de7c3', '4', '2', '1799085448265', 0, '9007199254740991', null, convert_to('{"orderBy":["tenant é","7"],"headers":{"trace":"é😀","quote":"''\"\\"}}', 'utf8'), convert_to('{"n":4}', 'utf8')),
-  ('6', 'café', '5bc53b1a-5992-4d4c-a851-f2596252edc3', 'mail', null, null, null, '1799085448517', 0, null, null, null, convert_to('{"id":18446744073709551616,"text":"é😀\u0000"}', 'utf8')),
-  ('7', 'café', 'c27851d1-d4fd-4d29-bf5e-2a183f7c3412', 'mail', null, null, null, '1799085448519', 0, null, null, convert_to('{"headers":{"trace":"é😀","quote":"''\"\\"}}', 'utf8'), convert_to('{"b":1,"a":[2]}', 'utf8'));
+  ('2', 'café', '56eb51c5-9d91-4626-b4e1-05103cff8356', 'débité', '10a862bc666a76c6e464fade4e8de7c3', '2', '1', '1799086772801', 1, '1799086773322', convert_to('{"name":"Error","message":"The queue é is full.","stack":"Error: The queue é is full."}', 'utf8'), convert_to('{"orderBy":["tenant é","7"],"headers":{"trace":"é😀","quote":"''\"\\"}}', 'utf8'), convert_to('{"n":2}', 'utf8')),
+  ('4', 'café', 'f98b453b-3b8d-4c46-8a94-d7a55c285c9b', 'débité', '10a862bc666a76c6e464fade4e8de7c3', '4', '2', '1799086772805', 0, '9007199254740991', null, convert_to('{"orderBy":["tenant é","7"],"headers":{"trace":"é😀","quote":"''\"\\"}}', 'utf8'), convert_to('{"n":4}', 'utf8')),
+  ('6', 'café', 'b83dfef1-9836-4b49-bdec-1ac3840b7f1d', 'mail', null, null, null, '1799086773104', 0, null, null, null, convert_to('{"id":18446744073709551616,"text":"é😀\u0000"}', 'utf8')),
+  ('7', 'café', 'af1ce507-1116-4a28-b971-dcaf49f014fd', 'mail', null, null, null, '1799086773110', 0, null, null, convert_to('{"headers":{"trace":"é😀","quote":"''\"\\"}}', 'utf8'), convert_to('{"b":1,"a":[2]}', 'utf8'));
 
 insert into onceward_parked (id, application, consumer, digest, reason, lane, place, record_id, horizon, attempts, interruptions, parked_at, due_at, owner, awaits, turn, gate, size, detail, envelope, body) overriding system value values
-  ('1', 'café', 'deltas', 'a4ef2c7d212124ec3a869b6fa9f3797a', 'early', null, '0', 'cfe0db9a-2b66-2740-72cd-577a0ceab085', '0', 0, 0, '1799085448136', null, null, '128b20377e60de9a23cd5c707d712b3b', '5', convert_to('{"id":"128b20377e60de9a23cd5c707d712b3b","entity":["tenant é","7"],"rule":{"kind":"sequence","number":"5","previous":"4","origin":"0"}}', 'utf8'), 7, convert_to('{"operation":"delta","key":["tenant é","7","5"]}', 'utf8'), convert_to('{"headers":{}}', 'utf8'), convert_to('{"n":5}', 'utf8')),
-  ('2', 'café', 'deltas', '7a9253a67443920ab8110a7339f78038', 'discarded', null, '0', null, '0', 0, 0, '1799085448142', null, null, '128b20377e60de9a23cd5c707d712b3b', '4', convert_to('{"id":"128b20377e60de9a23cd5c707d712b3b","entity":["tenant é","7"],"rule":{"kind":"sequence","number":"4","previous":"3","origin":"0"}}', 'utf8'), 0, convert_to('{}', 'utf8'), convert_to('{}', 'utf8'), convert_to('{}', 'utf8')),
-  ('3', 'café', 'deltas', 'cc2792594a91425dcffbc3ef57204664', 'early', null, '0', 'f6746850-c189-1221-2502-f3f932a5ea0a', '0', 0, 0, '1799085448148', null, null, '128b20377e60de9a23cd5c707d712b3b', '3', convert_to('{"id":"128b20377e60de9a23cd5c707d712b3b","entity":["tenant é","7"],"rule":{"kind":"sequence","number":"3","previous":"2","origin":"0"}}', 'utf8'), 7, convert_to('{"operation":"delta","key":["tenant é","7","3"]}', 'utf8'), convert_to('{"headers":{}}', 'utf8'), convert_to('{"n":3}', 'utf8')),
-  ('4', 'café', 'débits', '25199432215e755e532510e183c050e4', 'failed', 'd0cf633e0ec0dfcdf6f11a8db66d74be', '0', '828056ea-c462-f605-50bf-f7836efa393d', '0', 1, 0, '1799085448174', '1799086807742', null, null, null, null, 29, convert_to('{"operation":"debit","key":["1"],"orderBy":["account é"],"error":{"name":"RangeError","message":"The ledger é is down.","code":"E_DOWN","stack":"RangeError: The ledger é is down."}}', 'utf8'), convert_to('{"id":"m-é1","topic":"débits","headers":{"b":"quote''\" slash\\ nul\u0000","a":"😀","lone":"\ud800"},"timestamp":"2020-02-29T12:34:56.789Z","orderingKey":"account é"}', 'utf8'), convert_to('{ "id": 1, "note": "é😀" }', 'utf8')),
-  ('5', 'café', 'débits', '5eaa005a3761a7b605111e9a9c7e6fa1', 'held', 'd0cf633e0ec0dfcdf6f11a8db66d74be', '1', '9f3ff9e2-1046-82e4-f9b0-4f5a539cfb6c', '0', 0, 0, '1799085448182', null, null, null, null, null, 29, convert_to('{"operation":"debit","key":["2"],"orderBy":["account é"]}', 'utf8'), convert_to('{"id":"m-é2","topic":"débits","headers":{"b":"quote''\" slash\\ nul\u0000","a":"😀","lone":"\ud800"},"timestamp":"2020-02-29T12:34:56.789Z","orderingKey":"account é"}', 'utf8'), convert_to('{ "id": 2, "note": "é😀" }', 'utf8')),
-  ('6', 'café', 'débits', '55c975b57c57078a6629c6034a638cc7', 'held', 'd0cf633e0ec0dfcdf6f11a8db66d74be', '2', 'be0e116e-ce49-fc80-b147-61dc8457ed9b', '0', 0, 0, '1799085448189', null, null, null, null, null, 29, convert_to('{"operation":"debit","key":["3"],"orderBy":["account é"]}', 'utf8'), convert_to('{"id":"m-é3","topic":"débits","headers":{"b":"quote''\" slash\\ nul\u0000","a":"😀","lone":"\ud800"},"timestamp":"2020-02-29T12:34:56.789Z","orderingKey":"account é"}', 'utf8'), convert_to('{ "id": 3, "note": "é😀" }', 'utf8')),
-  ('7', 'café', 'credits', '3e0a39480eed08e67c5830b67e37972b', 'failed', 'b5ee186a9102c1c00c1977e4ba3ef807', '0', '9ee6c794-36c7-f3fd-ab52-f1a628a43b74', '0', 1, 0, '1799085448202', null, null, null, null, null, 29, convert_to('{"operation":"credit","key":["1"],"orderBy":["account é"],"error":{"name":"Error","message":"down","stack":"Error: down"}}', 'utf8'), convert_to('{"id":"m-é1","topic":"débits","headers":{"b":"quote''\" slash\\ nul\u0000","a":"😀","lone":"\ud800"},"timestamp":"2020-02-29T12:34:56.789Z","orderingKey":"account é"}', 'utf8'), convert_to('{ "id": 1, "note": "é😀" }', 'utf8')),
-  ('8', 'café', 'blobs', '9495037c91be5401e62d94fa13960b08', 'undecodable', null, '0', null, null, 0, 0, '1799085448209', null, null, null, null, null, 7, convert_to('{"error":{"name":"TypeError","message":"The encoded data was not valid for encoding utf-8","code":"ERR_ENCODING_INVALID_ENCODED_DATA","stack":"TypeError: The encoded data was not valid for encoding utf-8"}}', 'utf8'), convert_to('{"id":"m-é","topic":"débits","headers":{"b":"quote''\" slash\\ nul\u0000","a":"😀","lone":"\ud800"},"timestamp":"2020-02-29T12:34:56.789Z","orderingKey":"account é"}', 'utf8'), '\x00fffe275c0a80'),
-  ('9', 'café', 'blobs', '5a07f412e8c396eb403263d39f669eb2', 'undecodable', null, '0', null, null, 0, 0, '1799085448218', null, null, null, null, null, 0, convert_to('{"error":{"name":"OncewardError","message":"The record is a tombstone, and has no value. Give consume() a `decode` that makes an input of its `orderingKey` when `tombstone` is set.","code":"INVALID_INPUT","stack":"OncewardError: The record is a tombstone, and has no value. Give consume() a `decode` that makes an input of its `orderingKey` when `tombstone` is set."}}', 'utf8'), convert_to('{"topic":"users","headers":{},"orderingKey":"user-1","tombstone":true}', 'utf8'), convert_to('', 'utf8')),
-  ('10', 'café', 'mails', '0db18cc92c8f049f00c0092379bace3f', 'unknown', 'f4f427bec22a7f3ced7a50e1ccb7492f', '0', '5a80abf5-2bd5-3601-ea6e-b9f85bf00932', '0', 1, 0, '1799085448545', null, null, null, null, null, 15, convert_to('{"operation":"mail","key":["é","1"],"error":{"name":"OncewardError","message":"A call of ''mail'' may or may not have happened: The provider é timed out. Ask the other system, and give its answer to once.admin.unknown.resolve().","code":"UNKNOWN_OUTCOME","stack":"OncewardError: A call of ''mail'' may or may not have happened: The provider é timed out. Ask the other system, and give its answer to once.admin.unknown.resolve()."}}', 'utf8'), convert_to('{"headers":{}}', 'utf8'), convert_to('{"id":["é",1]}', 'utf8'));
+  ('1', 'café', 'deltas', 'a4ef2c7d212124ec3a869b6fa9f3797a', 'early', null, '0', 'cfe0db9a-2b66-2740-72cd-577a0ceab085', '0', 0, 0, '1799086772612', null, null, '128b20377e60de9a23cd5c707d712b3b', '5', convert_to('{"id":"128b20377e60de9a23cd5c707d712b3b","entity":["tenant é","7"],"rule":{"kind":"sequence","number":"5","previous":"4","origin":"0"}}', 'utf8'), 7, convert_to('{"operation":"delta","key":["tenant é","7","5"]}', 'utf8'), convert_to('{"headers":{}}', 'utf8'), convert_to('{"n":5}', 'utf8')),
+  ('2', 'café', 'deltas', '7a9253a67443920ab8110a7339f78038', 'discarded', null, '0', null, '0', 0, 0, '1799086772621', null, null, '128b20377e60de9a23cd5c707d712b3b', '4', convert_to('{"id":"128b20377e60de9a23cd5c707d712b3b","entity":["tenant é","7"],"rule":{"kind":"sequence","number":"4","previous":"3","origin":"0"}}', 'utf8'), 0, convert_to('{}', 'utf8'), convert_to('{}', 'utf8'), convert_to('{}', 'utf8')),
+  ('3', 'café', 'deltas', 'cc2792594a91425dcffbc3ef57204664', 'early', null, '0', 'f6746850-c189-1221-2502-f3f932a5ea0a', '0', 0, 0, '1799086772633', null, null, '128b20377e60de9a23cd5c707d712b3b', '3', convert_to('{"id":"128b20377e60de9a23cd5c707d712b3b","entity":["tenant é","7"],"rule":{"kind":"sequence","number":"3","previous":"2","origin":"0"}}', 'utf8'), 7, convert_to('{"operation":"delta","key":["tenant é","7","3"]}', 'utf8'), convert_to('{"headers":{}}', 'utf8'), convert_to('{"n":3}', 'utf8')),
+  ('4', 'café', 'débits', '25199432215e755e532510e183c050e4', 'failed', 'd0cf633e0ec0dfcdf6f11a8db66d74be', '0', '828056ea-c462-f605-50bf-f7836efa393d', '0', 1, 0, '1799086772661', '1799088298601', null, null, null, null, 29, convert_to('{"operation":"debit","key":["1"],"orderBy":["account é"],"error":{"name":"RangeError","message":"The ledger é is down.","code":"E_DOWN","stack":"RangeError: The ledger é is down."}}', 'utf8'), convert_to('{"id":"m-é1","topic":"débits","headers":{"b":"quote''\" slash\\ nul\u0000","a":"😀","lone":"\ud800"},"timestamp":"2020-02-29T12:34:56.789Z","orderingKey":"account é"}', 'utf8'), convert_to('{ "id": 1, "note": "é😀" }', 'utf8')),
+  ('5', 'café', 'débits', '5eaa005a3761a7b605111e9a9c7e6fa1', 'held', 'd0cf633e0ec0dfcdf6f11a8db66d74be', '1', '9f3ff9e2-1046-82e4-f9b0-4f5a539cfb6c', '0', 0, 0, '1799086772670', null, null, null, null, null, 29, convert_to('{"operation":"debit","key":["2"],"orderBy":["account é"]}', 'utf8'), convert_to('{"id":"m-é2","topic":"débits","headers":{"b":"quote''\" slash\\ nul\u0000","a":"😀","lone":"\ud800"},"timestamp":"2020-02-29T12:34:56.789Z","orderingKey":"account é"}', 'utf8'), convert_to('{ "id": 2, "note": "é😀" }', 'utf8')),
+  ('6', 'café', 'débits', '55c975b57c57078a6629c6034a638cc7', 'held', 'd0cf633e0ec0dfcdf6f11a8db66d74be', '2', 'be0e116e-ce49-fc80-b147-61dc8457ed9b', '0', 0, 0, '1799086772683', null, null, null, null, null, 29, convert_to('{"operation":"debit","key":["3"],"orderBy":["account é"]}', 'utf8'), convert_to('{"id":"m-é3","topic":"débits","headers":{"b":"quote''\" slash\\ nul\u0000","a":"😀","lone":"\ud800"},"timestamp":"2020-02-29T12:34:56.789Z","orderingKey":"account é"}', 'utf8'), convert_to('{ "id": 3, "note": "é😀" }', 'utf8')),
+  ('7', 'café', 'credits', '3e0a39480eed08e67c5830b67e37972b', 'failed', 'b5ee186a9102c1c00c1977e4ba3ef807', '0', '9ee6c794-36c7-f3fd-ab52-f1a628a43b74', '0', 1, 0, '1799086772699', null, null, null, null, null, 29, convert_to('{"operation":"credit","key":["1"],"orderBy":["account é"],"error":{"name":"Error","message":"down","stack":"Error: down"}}', 'utf8'), convert_to('{"id":"m-é1","topic":"débits","headers":{"b":"quote''\" slash\\ nul\u0000","a":"😀","lone":"\ud800"},"timestamp":"2020-02-29T12:34:56.789Z","orderingKey":"account é"}', 'utf8'), convert_to('{ "id": 1, "note": "é😀" }', 'utf8')),
+  ('8', 'café', 'blobs', '9495037c91be5401e62d94fa13960b08', 'undecodable', null, '0', null, null, 0, 0, '1799086772721', null, null, null, null, null, 7, convert_to('{"error":{"name":"TypeError","message":"The encoded data was not valid for encoding utf-8","code":"ERR_ENCODING_INVALID_ENCODED_DATA","stack":"TypeError: The encoded data was not valid for encoding utf-8"}}', 'utf8'), convert_to('{"id":"m-é","topic":"débits","headers":{"b":"quote''\" slash\\ nul\u0000","a":"😀","lone":"\ud800"},"timestamp":"2020-02-29T12:34:56.789Z","orderingKey":"account é"}', 'utf8'), '\x00fffe275c0a80'),
+  ('9', 'café', 'blobs', '5a07f412e8c396eb403263d39f669eb2', 'undecodable', null, '0', null, null, 0, 0, '1799086772733', null, null, null, null, null, 0, convert_to('{"error":{"name":"OncewardError","message":"The record is a tombstone, and has no value. Give consume() a `decode` that makes an input of its `orderingKey` when `tombstone` is set.","code":"INVALID_INPUT","stack":"OncewardError: The record is a tombstone, and has no value. Give consume() a `decode` that makes an input of its `orderingKey` when `tombstone` is set."}}', 'utf8'), convert_to('{"topic":"users","headers":{},"orderingKey":"user-1","tombstone":true}', 'utf8'), convert_to('', 'utf8')),
+  ('10', 'café', 'mails', '0db18cc92c8f049f00c0092379bace3f', 'unknown', 'f4f427bec22a7f3ced7a50e1ccb7492f', '0', '5a80abf5-2bd5-3601-ea6e-b9f85bf00932', '0', 1, 0, '1799086773163', null, null, null, null, null, 15, convert_to('{"operation":"mail","key":["é","1"],"error":{"name":"OncewardError","message":"A call of ''mail'' may or may not have happened: The provider é timed out. Ask the other system, and give its answer to once.admin.unknown.resolve().","code":"UNKNOWN_OUTCOME","stack":"OncewardError: A call of ''mail'' may or may not have happened: The provider é timed out. Ask the other system, and give its answer to once.admin.unknown.resolve()."}}', 'utf8'), convert_to('{"headers":{}}', 'utf8'), convert_to('{"id":["é",1]}', 'utf8'));
 
 insert into onceward_positions (id, value, origin, fingerprint) overriding system value values
   ('1148effa-fd9d-aa1e-5d03-c3094fe5b819', '4611686018427387904', '4611686018427387904', 'd79362e8-484b-a8ad-7498-97653ab3e863'),
@@ -385,76 +414,76 @@ insert into onceward_positions (id, value, origin, fingerprint) overriding syste
   ('926a99c9-223a-9e5c-7066-34ecfc7e41c7', 'ouverté', 'ouverté', 'e30fba12-3cef-1226-3d1f-358d23d12efa');
 
 insert into onceward_producers (application, id) overriding system value values
-  ('café', 'd146f7ad-416c-4cd9-a53d-1dbfc679516b');
+  ('café', 'c16a281b-7f40-42d5-bf74-819385b2843e');
 
 insert into onceward_records (id, operation, created_at, expires_at, fingerprint, result) overriding system value values
-  ('02359221-7dca-453a-fd53-0feb0a3f02c3', '37023580588317', '1799085447963', '1801677447963', 'e34c4982-687c-f1d5-caad-9069ea5d84cb', convert_to('v[9]', 'utf8')),
-  ('051329df-48d9-00ad-781b-e752afbb62ab', '228044308278810', '1799085448116', '1801677448116', '918bf68a-b7c8-e37d-9271-2f1afa62b27c', convert_to('v[{"status":1,"headers":2,"body":5},201,{"content-type":3,"location":4},"image/png","/charges/1",["Buffer",6],[7],"AP+ACg=="]', 'utf8')),
-  ('0c7b6a04-9680-e0d2-deaf-e8d46d01f37c', '37023580588317', '1799085447953', '1801677447953', 'cb65f3db-f41a-0faf-f788-948f769c7963', convert_to('v[2]', 'utf8')),
-  ('0f550d23-510d-281f-c421-24ab8f58c677', '37023580588317', '1799085447963', '1801677447963', 'c0181ae4-3eb9-4ea0-884b-0067b60045f0', convert_to('v[10]', 'utf8')),
-  ('13bc5474-147f-bddc-002e-5e2a390d83cf', '211203600921155', '1799085447974', '1799087247974', 'e30fba12-3cef-1226-3d1f-358d23d12efa', null),
-  ('1630f3eb-d3dd-f87f-7dea-ccc8e4ceae3e', '37023580588317', '1799085447957', '1801677447957', '0c0aff6e-52ed-e0a0-b10b-72af9fc57466', convert_to('v[6]', 'utf8')),
-  ('333bf28f-9564-b22d-0b45-c7fb13340593', '233956672834385', '1799085447948', '1801677447948', 'fe28a5f1-c614-f180-7ed6-aa5a584e178d', convert_to('v["250c"]', 'utf8')),
-  ('35689770-5efb-3f0a-c944-3bc154e1a554', '255258054467144', '1799085448126', '1801677448126', '58426bc2-200b-214d-96d8-6d42cbf3dd7d', null),
-  ('3a871db5-ce01-c0be-f523-fde70acf6257', '228044308278810', '1799085448120', '1801677448120', '07668db8-221a-130c-1625-2c213c066229', convert_to('r[[1,2],"onceward.response",{"status":3,"headers":4,"body":7},402,{"content-type":5,"location":6},"image/png","/charges/1",["Buffer",8],[9],"AP+ACg=="]', 'utf8')),
-  ('3e6f1f2b-a6c0-d338-ae08-a652c24eb5f1', '89086308237624', '1799085447933', '1801677447933', '433d779b-f635-79d7-4b12-bab0a06674e0', convert_to('v[{"field":-1,"list":1,"holes":2},[-1],[-2,3,-2],"x"]', 'utf8')),
-  ('4093c63f-9060-43a8-bbd1-7c1022c31631', '89086308237624', '1799085447925', '1801677447925', 'bf62de39-8691-97c1-e616-f58c3267f5f2', convert_to('v[null]', 'utf8')),
-  ('45d93a7c-313e-4ac2-65a4-8fcc02ec775a', '89086308237624', '1799085447927', '1801677447927', 'aa5ad922-95ff-cf0c-7208-24d7b857d5b8', convert_to('v-3', 'utf8')),
-  ('5a6e9012-62ef-5a66-3e6b-67cdc424b354', '219446147517307', '1799085447967', '1801677447967', '81f8b5b9-0385-d59d-5cc9-41fa7440dd52', null),
-  ('5a80abf5-2bd5-3601-ea6e-b9f85bf00932', '209718684263707', '1799085448533', null, 'ed47b437-4c1c-bc1c-eb3e-7a0e65d57d6b', convert_to('p', 'utf8')),
-  ('5f8963e5-084b-9284-5d13-96ebfbf297b5', '219446147517307', '1799085447966', '1801677447966', '67455042-328f-6f90-aae7-5dc988a7a8a7', null),
-  ('63b81856-14cb-57eb-b5a6-add55c364c05', '37023580588317', '1799085447956', '1801677447956', '29395d3f-7539-e63b-81d8-668d7fd5d59e', convert_to('v[5]', 'utf8')),
-  ('63f7ce33-80fb-4e58-997f-4c84198cef8b', '37023580588317', '1799085447961', '1801677447961', 'ec3b163a-2afe-bc03-7a68-d014e7cfdfcd', convert_to('v[8]', 'utf8')),
-  ('6912d25d-1547-7b32-20de-758a323aedb3', '76913953517824', '1799085448127', '1801677448127', 'e30fba12-3cef-1226-3d1f-358d23d12efa', null),
-  ('6be1df61-8907-2ae7-c084-d403b520fb00', '89086308237624', '1799085447946', '1801677447946', '4a173abe-c3a2-6ff4-d456-71a786bcbc82', convert_to('v[[1,1,3],{"same":2},true,{"name":4,"self":3},"loop"]', 'utf8')),
-  ('6c222ca6-6815-5f28-fa4a-d697e59193b0', '37023580588317', '1799085447955', '1801677447955', 'dea88ccd-d0fa-ce99-0408-851141273c1f', convert_to('v[4]', 'utf8')),
-  ('6f22dfc8-4d91-ddc6-d93f-37773b134801', '89086308237624', '1799085447922', '1801677447922', '1ca4824c-6837-54bd-e044-aca2ccfd6bdc', null),
-  ('730d3176-fd2e-28d8-a089-9222c52cc5bb', '57417939369619', '1799085447972', '1801677447972', 'e30fba12-3cef-1226-3d1f-358d23d12efa', null),
-  ('733fed32-ddf5-7cd8-13cd-1d456be53421', '59784617363199', '1799085448562', null, 'b4b7ba89-8e47-e158-18ca-005e3c98c843', convert_to('p', 'utf8')),
-  ('77d429bd-f04c-814d-8d0e-92ac39ebb551', '37023580588317', '1799085447952', '1801677447952', '9474fb1c-dec6-1961-a8fc-e26f02f8a66d', convert_to('v[1]', 'utf8')),
-  ('79c0a089-f14c-157c-a752-a63b390ea8c8', '157975417000327', '1799085448557', null, 'b4b7ba89-8e47-e158-18ca-005e3c98c843', convert_to('p', 'utf8')),
-  ('7c46abc5-3edd-7ab0-eb5b-c11645fc6e60', '89086308237624', '1799085447937', '1801677447937', '6ce64af7-4ef9-ecf5-e0b5-bc4c09c5d857', convert_to('v[[-7,1000,999,1],"last"]', 'utf8')),
-  ('7cfea3dc-a7a3-405b-4ae0-4ae1a9112bbe', '89086308237624', '1799085447929', '1801677447929', '19140688-4a75-f25e-6d69-08580341bb3b', convert_to('v[{"yes":1,"no":2,"list":3,"empty":9},true,false,[4,5,6,7,8],0,-1.5,1e+21,"text",null,{}]', 'utf8')),
-  ('7d18dd3f-4f0a-b6fd-aa40-80482608fc32', '219446147517307', '1799085447970', '1801677447970', '149bed8a-dabf-5e36-acb2-af9981e62231', null),
-  ('7d40d2d5-7c2b-37e9-b1c8-09709bd2ba18', '228044308278810', '1799085448121', '1801677448121', '673458d5-e9f3-958e-b627-9a64d61e89da', convert_to('v[{"status":1,"headers":2,"body":5},201,{"content-type":3,"location":4},"image/png","/charges/1",["Buffer",6],[7],"AP+ACg=="]', 'utf8')),
-  ('8ea41687-174b-a894-04ab-f43ef3bc82f7', '219446147517307', '1799085447968', '1801677447968', '73ae9ba9-9c62-9885-cefe-3278e8603ed3', null),
-  ('90f6fe16-ee39-3d7c-3894-2d7e3bd3e63c', '89086308237624', '1799085447939', '1801677447939', '6c9591f6-ffa5-46f9-9d28-51a5d0a30122', convert_to('v[[1,4,7,10],["Buffer",2],[3],"AP+A",["Buffer",5],[6],"",["Bytes",8],[9],"AQI=",["ArrayBuffer","Aw=="]]', 'utf8')),
-  ('91101dfa-3d1b-5d09-1532-dd0a13d9f05f', '117949864088631', '1799085448004', '1801677448004', '9df49973-0be3-24f4-b3b1-1dafd02e2151', convert_to('r[[1,-1],"no"]', 'utf8')),
-  ('93ec98af-da53-c0c2-c2f8-edb1d45617d9', '89086308237624', '1799085447931', '1801677447931', 'ccdb9e8e-1206-ecf2-2fea-0718a16673fd', convert_to('v[[1,2,3],"","é😀","nul\u0000 quote''\" slash\\ line\n \u003Ctag> \u2028"]', 'utf8')),
-  ('974f9b8e-0e70-706d-be48-b0a52e1e0663', '205158719392584', '1799085448572', null, 'b4b7ba89-8e47-e158-18ca-005e3c98c843', convert_to('p', 'utf8')),
-  ('995f75e0-4a62-0fc7-65c8-d4a4126b8cdc', '232190182036743', '1799085448583', '1801677448583', 'b4b7ba89-8e47-e158-18ca-005e3c98c843', convert_to('v[{"reserve":1,"charge":6,"ship":-1},["Map",2,3],"shelf",["Buffer",4],[5],"/w==",{"boxed":7},["Map",2,8],["Buffer",9],[5]]', 'utf8')),
-  ('9c0e3f85-aa7d-fc30-2c54-08104be64f27', '37023580588317', '1799085447951', '1801677447951', 'dbf859a5-ef0b-b262-e17c-04e6b4fe57fc', convert_to('v[0]', 'utf8')),
-  ('9da8a385-0651-a239-c4b1-a83e21646cf6', '89086308237624', '1799085447941', '1801677447941', 'df25a433-f823-2111-8f29-bfe253ee97b5', convert_to('v[[1,3,5,7],["Int16Array",2],["ArrayBuffer","/v8DAA=="],["Float64Array",4],["ArrayBuffer","mpmZmZmZuT8="],["BigInt64Array",6],["ArrayBuffer","+/////////8="],["DataView",8],["ArrayBuffer","CQ=="]]', 'utf8')),
-  ('a16fbbef-8df3-4225-b60e-fd6e474126a7', '142558875979560', '1799085448518', '1801677448518', '98f4c80f-a160-f1b8-94f7-58fac3021259', convert_to('v["c27851d1-d4fd-4d29-bf5e-2a183f7c3412"]', 'utf8')),
-  ('a60d7407-358a-2559-d286-024dbd6019ec', '37023580588317', '1799085447958', '1801677447958', 'a1ee20c1-752c-d51f-75ab-74a88636535a', convert_to('v[7]', 'utf8')),
-  ('afbf44a5-5ab5-1b9d-217c-e6617f896de7', '89086308237624', '1799085447943', '1801677447943', '505d89be-246d-e175-0cc8-ab015b60ef0c', convert_to('v[["Map",1,3,6,7],{"k":2},1,["Set",4,5],["BigInt","2"],"two","b",["Map"]]', 'utf8')),
-  ('b05bdf3d-11a5-eb80-8af1-b3abf760cd1c', '89086308237624', '1799085447930', '1801677447930', '745d2931-26ee-f0ae-4204-ae5734e50f2f', convert_to('v[[-6,-4,-5,-3,1,2],9007199254740991,["BigInt","-1180591620717411303424"]]', 'utf8')),
-  ('b0812456-c001-78a1-5a5f-1857928a9528', '219446147517307', '1799085447969', '1801677447969', 'ab2c201f-c1d6-9857-9558-51434f45d2c9', null),
-  ('ba4b84b8-1356-f9a7-a599-e79d50d9acd7', '95555056990013', '1799085447973', null, 'e30fba12-3cef-1226-3d1f-358d23d12efa', null),
-  ('bb18d9fe-1e72-bac9-2bf8-9f263093e913', '89086308237624', '1799085447938', '1801677447938', 'd5e81879-1df4-8410-0fd7-2243320ca4bb', convert_to('v[[1,2],["Date","2020-02-29T12:34:56.789Z"],["Date","1969-12-31T23:59:59.999Z"]]', 'utf8')),
-  ('bfff7495-310d-4fa6-0aa7-2e1677a610b8', '228044308278810', '1799085448113', '1801677448113', '0e80271f-2379-522c-4da4-9a14ad2d5c5c', convert_to('v[{"status":1,"headers":2,"body":5},201,{"content-type":3,"location":4},"image/png","/charges/1",["Buffer",6],[7],"AP+ACg=="]', 'utf8')),
-  ('c04ccf3b-148b-3ada-3504-3a3e4d33f6cf', '118139958194734', '1799085447971', '1801677447971', null, null),
-  ('c107c238-b5e9-f69b-e142-cdf0f1ebd09e', '15581321118422', '1799085448569', null, 'b4b7ba89-8e47-e158-18ca-005e3c98c843', convert_to('p', 'utf8')),
-  ('c3a65704-8df1-61cd-6c40-907f4a6017f5', '209184543897659', '1799085447971', '1801677447971', 'ea254ed0-a3fd-310d-4308-96fe526f57e9', null),
-  ('de30770f-c791-bfd9-8cf6-d85d608e2a3a', '37023580588317', '1799085447953', '1801677447953', 'dde1bc60-5e1b-dfdb-3651-e62aa8a4db35', convert_to('v[3]', 'utf8')),
-  ('e292e244-e090-9a86-848f-ca40471f3cb0', '233956672834385', '1799085447950', '1801677447950', '9df49973-0be3-24f4-b3b1-1dafd02e2151', convert_to('r[[1,2],"insufficient_funds",{"short":3,"at":4},["BigInt","5"],["Date","1970-01-01T00:00:00.000Z"]]', 'utf8')),
-  ('e54d9db0-465c-87cd-d425-e219c87bce64', '89086308237624', '1799085447945', '1801677447945', '2778af80-519a-df9d-4898-0cf9ed81954a', convert_to('v[[1,2,3],["RegExp","a.b","gu"],["URL","https://example.com/%C3%A9?q=1"],["null","bare",4],1]', 'utf8')),
-  ('e6343f9d-a06c-97c5-1a41-baf85abe09ac', '117949864088631', '1799085447998', '1801677447998', 'f2cd677c-83d1-4a2c-4ff0-1b40123b4881', null),
-  ('f2d13ed8-059a-4736-c646-e84bc3ba58f9', '219446147517307', '1799085447965', '1801677447965', '5fddda05-44d6-e98b-4cc5-0423190bda88', null),
-  ('fc311d27-cd0d-b692-cb1c-729d6bd3a560', '219446147517307', '1799085447965', '1801677447965', '0dd7f054-57b1-0d24-9ab9-e17823b85982', null);
+  ('02359221-7dca-453a-fd53-0feb0a3f02c3', '37023580588317', '1799086772412', '1801678772412', 'e34c4982-687c-f1d5-caad-9069ea5d84cb', convert_to('v[9]', 'utf8')),
+  ('051329df-48d9-00ad-781b-e752afbb62ab', '228044308278810', '1799086772582', '1801678772582', '918bf68a-b7c8-e37d-9271-2f1afa62b27c', convert_to('v[{"status":1,"headers":2,"body":5},201,{"content-type":3,"location":4},"image/png","/charges/1",["Buffer",6],[7],"AP+ACg=="]', 'utf8')),
+  ('0c7b6a04-9680-e0d2-deaf-e8d46d01f37c', '37023580588317', '1799086772407', '1801678772407', 'cb65f3db-f41a-0faf-f788-948f769c7963', convert_to('v[2]', 'utf8')),
+  ('0f550d23-510d-281f-c421-24ab8f58c677', '37023580588317', '1799086772412', '1801678772412', 'c0181ae4-3eb9-4ea0-884b-0067b60045f0', convert_to('v[10]', 'utf8')),
+  ('13bc5474-147f-bddc-002e-5e2a390d83cf', '211203600921155', '1799086772419', '1799088572419', 'e30fba12-3cef-1226-3d1f-358d23d12efa', null),
+  ('1630f3eb-d3dd-f87f-7dea-ccc8e4ceae3e', '37023580588317', '1799086772410', '1801678772410', '0c0aff6e-52ed-e0a0-b10b-72af9fc57466', convert_to('v[6]', 'utf8')),
+  ('333bf28f-9564-b22d-0b45-c7fb13340593', '233956672834385', '1799086772403', '1801678772403', 'fe28a5f1-c614-f180-7ed6-aa5a584e178d', convert_to('v["250c"]', 'utf8')),
+  ('35689770-5efb-3f0a-c944-3bc154e1a554', '255258054467144', '1799086772598', '1801678772598', '58426bc2-200b-214d-96d8-6d42cbf3dd7d', null),
+  ('3a871db5-ce01-c0be-f523-fde70acf6257', '228044308278810', '1799086772588', '1801678772588', '07668db8-221a-130c-1625-2c213c066229', convert_to('r[[1,2],"onceward.response",{"status":3,"headers":4,"body":7},402,{"content-type":5,"location":6},"image/png","/charges/1",["Buffer",8],[9],"AP+ACg=="]', 'utf8')),
+  ('3e6f1f2b-a6c0-d338-ae08-a652c24eb5f1', '89086308237624', '1799086772393', '1801678772393', '433d779b-f635-79d7-4b12-bab0a06674e0', convert_to('v[{"field":-1,"list":1,"holes":2},[-1],[-2,3,-2],"x"]', 'utf8')),
+  ('4093c63f-9060-43a8-bbd1-7c1022c31631', '89086308237624', '1799086772382', '1801678772382', 'bf62de39-8691-97c1-e616-f58c3267f5f2', convert_to('v[null]', 'utf8')),
+  ('45d93a7c-313e-4ac2-65a4-8fcc02ec775a', '89086308237624', '1799086772385', '1801678772385', 'aa5ad922-95ff-cf0c-7208-24d7b857d5b8', convert_to('v-3', 'utf8')),
+  ('5a6e9012-62ef-5a66-3e6b-67cdc424b354', '219446147517307', '1799086772415', '1801678772415', '81f8b5b9-0385-d59d-5cc9-41fa7440dd52', null),
+  ('5a80abf5-2bd5-3601-ea6e-b9f85bf00932', '209718684263707', '1799086773148', null, 'ed47b437-4c1c-bc1c-eb3e-7a0e65d57d6b', convert_to('p', 'utf8')),
+  ('5f8963e5-084b-9284-5d13-96ebfbf297b5', '219446147517307', '1799086772414', '1801678772414', '67455042-328f-6f90-aae7-5dc988a7a8a7', null),
+  ('63b81856-14cb-57eb-b5a6-add55c364c05', '37023580588317', '1799086772409', '1801678772409', '29395d3f-7539-e63b-81d8-668d7fd5d59e', convert_to('v[5]', 'utf8')),
+  ('63f7ce33-80fb-4e58-997f-4c84198cef8b', '37023580588317', '1799086772411', '1801678772411', 'ec3b163a-2afe-bc03-7a68-d014e7cfdfcd', convert_to('v[8]', 'utf8')),
+  ('6912d25d-1547-7b32-20de-758a323aedb3', '76913953517824', '1799086772599', '1801678772599', 'e30fba12-3cef-1226-3d1f-358d23d12efa', null),
+  ('6be1df61-8907-2ae7-c084-d403b520fb00', '89086308237624', '1799086772401', '1801678772401', '4a173abe-c3a2-6ff4-d456-71a786bcbc82', convert_to('v[[1,1,3],{"same":2},true,{"name":4,"self":3},"loop"]', 'utf8')),
+  ('6c222ca6-6815-5f28-fa4a-d697e59193b0', '37023580588317', '1799086772408', '1801678772408', 'dea88ccd-d0fa-ce99-0408-851141273c1f', convert_to('v[4]', 'utf8')),
+  ('6f22dfc8-4d91-ddc6-d93f-37773b134801', '89086308237624', '1799086772377', '1801678772377', '1ca4824c-6837-54bd-e044-aca2ccfd6bdc', null),
+  ('730d3176-fd2e-28d8-a089-9222c52cc5bb', '57417939369619', '1799086772418', '1801678772418', 'e30fba12-3cef-1226-3d1f-358d23d12efa', null),
+  ('733fed32-ddf5-7cd8-13cd-1d456be53421', '59784617363199', '1799086773193', null, 'b4b7ba89-8e47-e158-18ca-005e3c98c843', convert_to('p', 'utf8')),
+  ('77d429bd-f04c-814d-8d0e-92ac39ebb551', '37023580588317', '1799086772406', '1801678772406', '9474fb1c-dec6-1961-a8fc-e26f02f8a66d', convert_to('v[1]', 'utf8')),
+  ('79c0a089-f14c-157c-a752-a63b390ea8c8', '157975417000327', '1799086773186', null, 'b4b7ba89-8e47-e158-18ca-005e3c98c843', convert_to('p', 'utf8')),
+  ('7c46abc5-3edd-7ab0-eb5b-c11645fc6e60', '89086308237624', '1799086772395', '1801678772395', '6ce64af7-4ef9-ecf5-e0b5-bc4c09c5d857', convert_to('v[[-7,1000,999,1],"last"]', 'utf8')),
+  ('7cfea3dc-a7a3-405b-4ae0-4ae1a9112bbe', '89086308237624', '1799086772388', '1801678772388', '19140688-4a75-f25e-6d69-08580341bb3b', convert_to('v[{"yes":1,"no":2,"list":3,"empty":9},true,false,[4,5,6,7,8],0,-1.5,1e+21,"text",null,{}]', 'utf8')),
+  ('7d18dd3f-4f0a-b6fd-aa40-80482608fc32', '219446147517307', '1799086772417', '1801678772417', '149bed8a-dabf-5e36-acb2-af9981e62231', null),
+  ('7d40d2d5-7c2b-37e9-b1c8-09709bd2ba18', '228044308278810', '1799086772591', '1801678772591', '673458d5-e9f3-958e-b627-9a64d61e89da', convert_to('v[{"status":1,"headers":2,"body":5},201,{"content-type":3,"location":4},"image/png","/charges/1",["Buffer",6],[7],"AP+ACg=="]', 'utf8')),
+  ('8ea41687-174b-a894-04ab-f43ef3bc82f7', '219446147517307', '1799086772415', '1801678772415', '73ae9ba9-9c62-9885-cefe-3278e8603ed3', null),
+  ('90f6fe16-ee39-3d7c-3894-2d7e3bd3e63c', '89086308237624', '1799086772397', '1801678772397', '6c9591f6-ffa5-46f9-9d28-51a5d0a30122', convert_to('v[[1,4,7,10],["Buffer",2],[3],"AP+A",["Buffer",5],[6],"",["Bytes",8],[9],"AQI=",["ArrayBuffer","Aw=="]]', 'utf8')),
+  ('91101dfa-3d1b-5d09-1532-dd0a13d9f05f', '117949864088631', '1799086772453', '1801678772453', '9df49973-0be3-24f4-b3b1-1dafd02e2151', convert_to('r[[1,-1],"no"]', 'utf8')),
+  ('93ec98af-da53-c0c2-c2f8-edb1d45617d9', '89086308237624', '1799086772392', '1801678772392', 'ccdb9e8e-1206-ecf2-2fea-0718a16673fd', convert_to('v[[1,2,3],"","é😀","nul\u0000 quote''\" slash\\ line\n \u003Ctag> \u2028"]', 'utf8')),
+  ('974f9b8e-0e70-706d-be48-b0a52e1e0663', '205158719392584', '1799086773219', null, 'b4b7ba89-8e47-e158-18ca-005e3c98c843', convert_to('p', 'utf8')),
+  ('995f75e0-4a62-0fc7-65c8-d4a4126b8cdc', '232190182036743', '1799086773248', '1801678773248', 'b4b7ba89-8e47-e158-18ca-005e3c98c843', convert_to('v[{"reserve":1,"charge":6,"ship":-1},["Map",2,3],"shelf",["Buffer",4],[5],"/w==",{"boxed":7},["Map",2,8],["Buffer",9],[5]]', 'utf8')),
+  ('9c0e3f85-aa7d-fc30-2c54-08104be64f27', '37023580588317', '1799086772405', '1801678772405', 'dbf859a5-ef0b-b262-e17c-04e6b4fe57fc', convert_to('v[0]', 'utf8')),
+  ('9da8a385-0651-a239-c4b1-a83e21646cf6', '89086308237624', '1799086772398', '1801678772398', 'df25a433-f823-2111-8f29-bfe253ee97b5', convert_to('v[[1,3,5,7],["Int16Array",2],["ArrayBuffer","/v8DAA=="],["Float64Array",4],["ArrayBuffer","mpmZmZmZuT8="],["BigInt64Array",6],["ArrayBuffer","+/////////8="],["DataView",8],["ArrayBuffer","CQ=="]]', 'utf8')),
+  ('a16fbbef-8df3-4225-b60e-fd6e474126a7', '142558875979560', '1799086773107', '1801678773107', '98f4c80f-a160-f1b8-94f7-58fac3021259', convert_to('v["af1ce507-1116-4a28-b971-dcaf49f014fd"]', 'utf8')),
+  ('a60d7407-358a-2559-d286-024dbd6019ec', '37023580588317', '1799086772411', '1801678772411', 'a1ee20c1-752c-d51f-75ab-74a88636535a', convert_to('v[7]', 'utf8')),
+  ('afbf44a5-5ab5-1b9d-217c-e6617f896de7', '89086308237624', '1799086772399', '1801678772399', '505d89be-246d-e175-0cc8-ab015b60ef0c', convert_to('v[["Map",1,3,6,7],{"k":2},1,["Set",4,5],["BigInt","2"],"two","b",["Map"]]', 'utf8')),
+  ('b05bdf3d-11a5-eb80-8af1-b3abf760cd1c', '89086308237624', '1799086772391', '1801678772391', '745d2931-26ee-f0ae-4204-ae5734e50f2f', convert_to('v[[-6,-4,-5,-3,1,2],9007199254740991,["BigInt","-1180591620717411303424"]]', 'utf8')),
+  ('b0812456-c001-78a1-5a5f-1857928a9528', '219446147517307', '1799086772416', '1801678772416', 'ab2c201f-c1d6-9857-9558-51434f45d2c9', null),
+  ('ba4b84b8-1356-f9a7-a599-e79d50d9acd7', '95555056990013', '1799086772419', null, 'e30fba12-3cef-1226-3d1f-358d23d12efa', null),
+  ('bb18d9fe-1e72-bac9-2bf8-9f263093e913', '89086308237624', '1799086772396', '1801678772396', 'd5e81879-1df4-8410-0fd7-2243320ca4bb', convert_to('v[[1,2],["Date","2020-02-29T12:34:56.789Z"],["Date","1969-12-31T23:59:59.999Z"]]', 'utf8')),
+  ('bfff7495-310d-4fa6-0aa7-2e1677a610b8', '228044308278810', '1799086772578', '1801678772578', '0e80271f-2379-522c-4da4-9a14ad2d5c5c', convert_to('v[{"status":1,"headers":2,"body":5},201,{"content-type":3,"location":4},"image/png","/charges/1",["Buffer",6],[7],"AP+ACg=="]', 'utf8')),
+  ('c04ccf3b-148b-3ada-3504-3a3e4d33f6cf', '118139958194734', '1799086772418', '1801678772418', null, null),
+  ('c107c238-b5e9-f69b-e142-cdf0f1ebd09e', '15581321118422', '1799086773207', null, 'b4b7ba89-8e47-e158-18ca-005e3c98c843', convert_to('p', 'utf8')),
+  ('c3a65704-8df1-61cd-6c40-907f4a6017f5', '209184543897659', '1799086772417', '1801678772417', 'ea254ed0-a3fd-310d-4308-96fe526f57e9', null),
+  ('de30770f-c791-bfd9-8cf6-d85d608e2a3a', '37023580588317', '1799086772407', '1801678772407', 'dde1bc60-5e1b-dfdb-3651-e62aa8a4db35', convert_to('v[3]', 'utf8')),
+  ('e292e244-e090-9a86-848f-ca40471f3cb0', '233956672834385', '1799086772405', '1801678772405', '9df49973-0be3-24f4-b3b1-1dafd02e2151', convert_to('r[[1,2],"insufficient_funds",{"short":3,"at":4},["BigInt","5"],["Date","1970-01-01T00:00:00.000Z"]]', 'utf8')),
+  ('e54d9db0-465c-87cd-d425-e219c87bce64', '89086308237624', '1799086772400', '1801678772400', '2778af80-519a-df9d-4898-0cf9ed81954a', convert_to('v[[1,2,3],["RegExp","a.b","gu"],["URL","https://example.com/%C3%A9?q=1"],["null","bare",4],1]', 'utf8')),
+  ('e6343f9d-a06c-97c5-1a41-baf85abe09ac', '117949864088631', '1799086772446', '1801678772446', 'f2cd677c-83d1-4a2c-4ff0-1b40123b4881', null),
+  ('f2d13ed8-059a-4736-c646-e84bc3ba58f9', '219446147517307', '1799086772414', '1801678772414', '5fddda05-44d6-e98b-4cc5-0423190bda88', null),
+  ('fc311d27-cd0d-b692-cb1c-729d6bd3a560', '219446147517307', '1799086772413', '1801678772413', '0dd7f054-57b1-0d24-9ab9-e17823b85982', null);
 
 insert into onceward_relays (id, application, owner, leads_until) overriding system value values
-  ('f532b73b290c0f5a7bb04fea7bd6efc5', 'café', 'd4f5be83-9547-4f2a-883e-5b41d245c338', '1799085448512');
+  ('f532b73b290c0f5a7bb04fea7bd6efc5', 'café', '648d8551-bab5-4658-8d3e-ec488754fce6', '1799086773097');
 
 insert into onceward_runs (id, operation, started_at, leased_until, due_at, stamp, progress) overriding system value values
-  ('5a80abf5-2bd5-3601-ea6e-b9f85bf00932', '209718684263707', '1799085448533', '1799085448537', null, '8p35-qpB8lq_13', convert_to('{"application":"café","operation":"mail","key":["é","1"],"fingerprint":"ed47b4374c1cbc1ceb3e7a0e65d57d6b","keepMs":2592000000,"finished":[],"doubt":{"action":"call","since":1799085448533},"trouble":{"failures":1,"action":"call","error":{"name":"Error","message":"The provider é timed out.","stack":"Error: The provider é timed out."}}}', 'utf8')),
-  ('733fed32-ddf5-7cd8-13cd-1d456be53421', '59784617363199', '1799085448562', '1799085448567', '1799085448623', '8p35-qpB8lq_17', convert_to('{"application":"café","operation":"book","key":["1"],"fingerprint":"b4b7ba898e47e15818ca005e3c98c843","keepMs":2592000000,"input":"v[{\"id\":1,\"cents\":2,\"placedAt\":3,\"note\":4},1,[\"BigInt\",\"250\"],[\"Date\",\"1970-01-01T00:00:00.000Z\"],\"é😀\"]","finished":[["call","v[[\"Map\",1,2],\"shelf\",[\"Buffer\",3],[4],\"/w==\"]"]],"trouble":{"failures":1,"action":"record","error":{"name":"Error","message":"down","stack":"Error: down"}}}', 'utf8')),
-  ('79c0a089-f14c-157c-a752-a63b390ea8c8', '157975417000327', '1799085448557', '1799087248557', null, '8p35-qpB8lq_14', convert_to('{"application":"café","operation":"charge","key":["1"],"fingerprint":"b4b7ba898e47e15818ca005e3c98c843","keepMs":2592000000,"finished":[],"doubt":{"action":"call"}}', 'utf8')),
-  ('974f9b8e-0e70-706d-be48-b0a52e1e0663', '205158719392584', '1799085448572', '1799087248577', '1799087248577', '8p35-qpB8lq_1d', convert_to('{"application":"café","operation":"unlucky","key":["1"],"fingerprint":"b4b7ba898e47e15818ca005e3c98c843","keepMs":2592000000,"isSaga":true,"input":"v[{\"id\":1,\"cents\":2,\"placedAt\":3,\"note\":4},1,[\"BigInt\",\"250\"],[\"Date\",\"1970-01-01T00:00:00.000Z\"],\"é😀\"]","finished":[["reserve","v[\"reserve\"]"],["charge","v[{\"boxed\":1},\"charge\"]"]],"doubt":{"action":"undo charge","since":1799085448577},"rejection":"r[[1,2],\"no_courier\",{\"tried\":3},[\"BigInt\",\"2\"]]"}', 'utf8')),
-  ('c107c238-b5e9-f69b-e142-cdf0f1ebd09e', '15581321118422', '1799085448569', '1799087248571', '1799087248571', '8p35-qpB8lq_19', convert_to('{"application":"café","operation":"checkout","key":["1"],"fingerprint":"b4b7ba898e47e15818ca005e3c98c843","keepMs":2592000000,"isSaga":true,"input":"v[{\"id\":1,\"cents\":2,\"placedAt\":3,\"note\":4},1,[\"BigInt\",\"250\"],[\"Date\",\"1970-01-01T00:00:00.000Z\"],\"é😀\"]","finished":[["reserve","v[[\"Map\",1,2],\"shelf\",[\"Buffer\",3],[4],\"/w==\"]"]],"doubt":{"action":"charge","since":1799085448569}}', 'utf8'));
+  ('5a80abf5-2bd5-3601-ea6e-b9f85bf00932', '209718684263707', '1799086773148', '1799086773155', null, 'N_q2QnJFsEaA17', convert_to('{"application":"café","operation":"mail","key":["é","1"],"fingerprint":"ed47b4374c1cbc1ceb3e7a0e65d57d6b","keepMs":2592000000,"finished":[],"doubt":{"action":"call","since":1799086773148},"trouble":{"failures":1,"action":"call","error":{"name":"Error","message":"The provider é timed out.","stack":"Error: The provider é timed out."}}}', 'utf8')),
+  ('733fed32-ddf5-7cd8-13cd-1d456be53421', '59784617363199', '1799086773193', '1799086773203', '1799086773278', 'N_q2QnJFsEaA1b', convert_to('{"application":"café","operation":"book","key":["1"],"fingerprint":"b4b7ba898e47e15818ca005e3c98c843","keepMs":2592000000,"input":"v[{\"id\":1,\"cents\":2,\"placedAt\":3,\"note\":4},1,[\"BigInt\",\"250\"],[\"Date\",\"1970-01-01T00:00:00.000Z\"],\"é😀\"]","finished":[["call","v[[\"Map\",1,2],\"shelf\",[\"Buffer\",3],[4],\"/w==\"]"]],"trouble":{"failures":1,"action":"record","error":{"name":"Error","message":"down","stack":"Error: down"}}}', 'utf8')),
+  ('79c0a089-f14c-157c-a752-a63b390ea8c8', '157975417000327', '1799086773186', '1799088573186', null, 'N_q2QnJFsEaA18', convert_to('{"application":"café","operation":"charge","key":["1"],"fingerprint":"b4b7ba898e47e15818ca005e3c98c843","keepMs":2592000000,"finished":[],"doubt":{"action":"call"}}', 'utf8')),
+  ('974f9b8e-0e70-706d-be48-b0a52e1e0663', '205158719392584', '1799086773219', '1799088573236', '1799088573236', 'N_q2QnJFsEaA1h', convert_to('{"application":"café","operation":"unlucky","key":["1"],"fingerprint":"b4b7ba898e47e15818ca005e3c98c843","keepMs":2592000000,"isSaga":true,"input":"v[{\"id\":1,\"cents\":2,\"placedAt\":3,\"note\":4},1,[\"BigInt\",\"250\"],[\"Date\",\"1970-01-01T00:00:00.000Z\"],\"é😀\"]","finished":[["reserve","v[\"reserve\"]"],["charge","v[{\"boxed\":1},\"charge\"]"]],"doubt":{"action":"undo charge","since":1799086773235},"rejection":"r[[1,2],\"no_courier\",{\"tried\":3},[\"BigInt\",\"2\"]]"}', 'utf8')),
+  ('c107c238-b5e9-f69b-e142-cdf0f1ebd09e', '15581321118422', '1799086773207', '1799088573211', '1799088573211', 'N_q2QnJFsEaA1d', convert_to('{"application":"café","operation":"checkout","key":["1"],"fingerprint":"b4b7ba898e47e15818ca005e3c98c843","keepMs":2592000000,"isSaga":true,"input":"v[{\"id\":1,\"cents\":2,\"placedAt\":3,\"note\":4},1,[\"BigInt\",\"250\"],[\"Date\",\"1970-01-01T00:00:00.000Z\"],\"é😀\"]","finished":[["reserve","v[[\"Map\",1,2],\"shelf\",[\"Buffer\",3],[4],\"/w==\"]"]],"doubt":{"action":"charge","since":1799086773207}}', 'utf8'));
 
 insert into onceward_sightings (digest, times, seen_at) overriding system value values
-  ('935e21b3091d8d356f4e915f866df9dc', 1, '1799085448251');
+  ('935e21b3091d8d356f4e915f866df9dc', 1, '1799086772792');
 
 insert into onceward_streams (id, issued, kept, previous) overriding system value values
   ('10a862bc666a76c6e464fade4e8de7c3', '5', '4', '4');

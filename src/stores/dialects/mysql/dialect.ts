@@ -5,31 +5,16 @@ import { type Opening, type StoredRecord, usesTables } from '../../../core/store
 import { checkedServerOptions, type Dialect, type ServerOptions } from '../../sql/dialect.js';
 import { SAVEPOINT } from '../../sql/fragments.js';
 import { SqlTables } from '../../sql/tables.js';
-import { type Fault, SERVER_TIMEOUT_MARGIN_MS, tablePrefix } from '../../transactional/backend.js';
+import { SERVER_TIMEOUT_MARGIN_MS, tablePrefix } from '../../transactional/backend.js';
 import { writeClosing } from '../../transactional/closing.js';
 import { ClaimTimeout, notInTransaction } from '../../transactional/faults.js';
 import { readFindings } from '../../transactional/findings.js';
 import { toRecords } from '../../transactional/records.js';
+import { errnoOf, faultOf, LOCK_WAIT_TIMEOUT } from './faults.js';
 import { mysqlMigrations } from './migrations.js';
 import { sizeLimit, weakSettings } from './server-settings.js';
 import { apply, getLocks, type MysqlDb, restore, toSeconds } from './session.js';
-import { DEADLOCK, mysqlSyntax, NOW, quote } from './syntax.js';
-
-const LOCK_WAIT_TIMEOUT = 1205;
-
-/** A handler's statement waits for a lock only as long as a claim does, so its whole transaction is tried again. */
-const FAULTS: Record<number, Fault> = {
-  [DEADLOCK]: 'contention',
-  [LOCK_WAIT_TIMEOUT]: 'contention',
-  // MariaDB's serialization failure, a deadlock among named locks, and a lock that NOWAIT has met.
-  1020: 'contention',
-  3058: 'contention',
-  3572: 'contention',
-  1062: 'unique',
-  1586: 'unique',
-};
-
-const errnoOf = (error: unknown): number => Number((error as { errno?: unknown } | undefined)?.errno);
+import { mysqlSyntax, NOW, quote } from './syntax.js';
 
 export function mysqlDialect(options: ServerOptions): Dialect<MysqlDb> {
   const prefix = tablePrefix(options);
@@ -137,6 +122,6 @@ export function mysqlDialect(options: ServerOptions): Dialect<MysqlDb> {
 
     sizeLimit,
     weakSettings,
-    faultOf: (error) => (error instanceof ClaimTimeout ? 'lock-timeout' : FAULTS[errnoOf(error)]),
+    faultOf,
   };
 }

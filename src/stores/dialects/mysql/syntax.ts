@@ -1,14 +1,13 @@
 import type { Syntax } from '../../sql/dialect.js';
 import { marks, ordering } from '../../sql/fragments.js';
 import { toDigest } from '../../transactional/tables.js';
+import { contention, errnoOf, LOCK_NOWAIT } from './faults.js';
 import { getLocks, type MysqlDb } from './session.js';
 
 export const quote = (name: string): string => `\`${name.replaceAll('`', '``')}\``;
 
 /** Not through the session's time zone, in which an hour a year comes twice. */
 export const NOW = "(timestampdiff(microsecond, '1970-01-01', utc_timestamp(3)) div 1000)";
-
-export const DEADLOCK = 1213;
 
 export function mysqlSyntax(name: (table: string) => string): Syntax<MysqlDb> {
   const byKey = ' force index (primary)';
@@ -58,11 +57,18 @@ export function mysqlSyntax(name: (table: string) => string): Syntax<MysqlDb> {
       return free;
     },
 
+    // Only here is that error contention: a handler may catch that of its own NOWAIT.
+    async lockAtOnce(db, select, parameters) {
+      await db.query(`${select} for update nowait`, parameters).catch((error: unknown) => {
+        throw errnoOf(error) === LOCK_NOWAIT ? contention('Another transaction has the row locked') : error;
+      });
+    },
+
     async lockNames(db, names) {
       const literals = names.map((each) => `'onceward ${each}'`);
       if (await getLocks(db, literals, 1)) return;
       // The holder may be waiting for a row of ours, which no detector of deadlocks would see.
-      throw Object.assign(new Error('Another transaction is making the same row'), { errno: DEADLOCK });
+      throw contention('Another transaction is making the same row');
     },
   };
 }

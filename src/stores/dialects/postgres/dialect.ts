@@ -6,7 +6,7 @@ import { checkedServerOptions, type Dialect, type ServerOptions } from '../../sq
 import { SAVEPOINT, STANDARD_SYNTAX } from '../../sql/fragments.js';
 import { NO_FINDINGS, tablePrefix } from '../../transactional/backend.js';
 import type { Row } from '../../transactional/tables.js';
-import { contention, faultOf } from './faults.js';
+import { faultOf } from './faults.js';
 import { parseFindings } from './findings.js';
 import { postgresMigrations } from './migrations.js';
 import { readReplies, runsSql } from './runs.js';
@@ -22,9 +22,6 @@ export interface PostgresDb extends Queryable {
 
 /** A claim that shares a round trip with a commit must not keep that commit's caller waiting. */
 const CHAINED_WAIT_MS = 2;
-
-/** Time for another batch to commit. An atomic handler that has the key must not hold up the other runs. */
-const OPENING_WAIT_MS = 100;
 
 /** Advisory locks are named by integers. */
 const lockId = (name: Digest): number => Number.parseInt(name.slice(0, 12), 16);
@@ -113,18 +110,12 @@ export function postgresDialect(options: ServerOptions): Dialect<PostgresDb> {
       return opening && findings(db, rows);
     },
 
-    async answerRuns(db, requests) {
-      const sentAt = performance.now();
-      const patience = requests.some(({ kind }) => kind === 'open')
-        ? `set local lock_timeout = ${OPENING_WAIT_MS}; `
-        : '';
-      const sql = `set transaction isolation level read committed; ${patience}${runsSql(name('change_runs'), requests)}`;
-      try {
-        return readReplies(requests, sentAt, await db.script(sql));
-      } catch (error) {
-        throw faultOf(error) === 'lock-timeout' ? contention('a transaction has claimed the key') : error;
-      }
-    },
+    answerRuns: async (db, requests) =>
+      readReplies(
+        requests,
+        performance.now(),
+        await db.script(`set transaction isolation level read committed; ${runsSql(name('change_runs'), requests)}`),
+      ),
 
     weakSettings,
     faultOf,

@@ -1,7 +1,7 @@
 /**
  * Part of schema version 1, so a change takes a migration.
  *
- * It answers a batch of requests. Openings come first and in one order, and nothing after them waits for a lock, so
+ * It answers a batch of requests. Openings come first and in one order, and nothing after them waits for a run, so
  * batches cannot deadlock, and a step's long transaction delays nobody else's run. 'p' is the placeholder.
  * The first line that it returns is `NOW FENCE`. Each request that wrote nothing gets a line with what its key has.
  */
@@ -12,6 +12,17 @@ export function runsFunction(name: (object: string) => string): string {
         where r.id = c.id and r.stamp = c.expected and r.leased_until = coalesce(c.lapsed_at, r.leased_until)
         for update skip locked
       ) locked`;
+  const open = (list: string, into: string): string => `with asked as materialized (
+        select * from json_to_recordset(${list})
+          c (id uuid, operation bigint, fingerprint uuid, stamp text, progress text, lease_ms bigint, rest_ms bigint)
+      ), placed as (
+        insert into ${records} (id, operation, created_at, fingerprint, result)
+        select id, operation, now_ms, fingerprint, 'p' from asked order by id on conflict do nothing returning id
+      ), opened as (
+        insert into ${runs} (id, operation, started_at, leased_until, due_at, stamp, progress)
+        select id, operation, now_ms, now_ms + lease_ms, now_ms + lease_ms + rest_ms, stamp, decode(progress, 'base64')
+        from asked join placed using (id) returning id
+      ) select coalesce(array_agg(id), '{}') into ${into} from opened;`;
   return `create or replace function ${name('change_runs')}(
   ids uuid[], operation_ids bigint[], opens json, updates json, ends json
 ) returns setof text language plpgsql
@@ -19,19 +30,28 @@ set enable_seqscan = off set enable_bitmapscan = off set plan_cache_mode = force
 declare
   now_ms bigint := date_part('epoch', clock_timestamp()) * 1000;
   written uuid[] := '{}';
+  usual_timeout text := current_setting('lock_timeout');
+  opening json;
+  opened_one uuid[];
 begin
   if opens is not null then
-    with asked as materialized (
-      select * from json_to_recordset(opens)
-        c (id uuid, operation bigint, fingerprint uuid, stamp text, progress text, lease_ms bigint, rest_ms bigint)
-    ), placed as (
-      insert into ${records} (id, operation, created_at, fingerprint, result)
-      select id, operation, now_ms, fingerprint, 'p' from asked order by id on conflict do nothing returning id
-    ), opened as (
-      insert into ${runs} (id, operation, started_at, leased_until, due_at, stamp, progress)
-      select id, operation, now_ms, now_ms + lease_ms, now_ms + lease_ms + rest_ms, stamp, decode(progress, 'base64')
-      from asked join placed using (id) returning id
-    ) select coalesce(array_agg(id), '{}') into written from opened;
+    begin
+      -- Time for another batch to commit.
+      perform set_config('lock_timeout', '100', true);
+      ${open('opens', 'written')}
+    exception when lock_not_available then
+      -- An atomic handler has some of these keys. Those are left out, and hold up no other.
+      written := '{}';
+      perform set_config('lock_timeout', '1', true);
+      for opening in select json_array_elements(opens) loop
+        begin
+          ${open('json_build_array(opening)', 'opened_one').replaceAll('\n', '\n    ')}
+        exception when lock_not_available then opened_one := '{}';
+        end;
+        written := written || opened_one;
+      end loop;
+    end;
+    perform set_config('lock_timeout', usual_timeout, true);
   end if;
 
   if updates is not null then

@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import type { EventEmitter } from 'node:events';
 import { Fifo } from '../../../core/fifo.js';
+import { contention, errnoOf, UNKNOWN_XID } from '../../dialects/mysql/faults.js';
 import { inlined } from '../../dialects/mysql/literals.js';
 import { type MysqlDb, restore, type Settings } from '../../dialects/mysql/session.js';
 import type { Parameter, SqlConnection } from '../../sql/connection.js';
 import type { Guard, Witness } from '../../transactional/driver.js';
 import { misuse, transactionAborted, transactionEnded } from '../../transactional/faults.js';
 import type { Row } from '../../transactional/tables.js';
-import { commitsImplicitly, runsUnseenSql } from '../../transactional/transaction-control.js';
+import { commitsImplicitly, fromMysql, runsUnseenSql } from '../../transactional/transaction-control.js';
 import { reserveClient, type Send } from '../lending.js';
 import type { GiveBack } from '../pooled.js';
 
@@ -39,12 +40,7 @@ const IN_TRANSACTION = 1;
 const AUTOCOMMIT = 2;
 
 function admit(guard: Guard, statement: string, isSealed: boolean): void {
-  // MySQL's strings have escapes and its comments may start with #, which the guard's own reading does not expect.
-  // What stands in /*! */, or in MariaDB's /*M! */, is executed.
-  const sql = statement
-    .replace(/\\./gs, '__')
-    .replace(/^\s*#.*$/gm, '')
-    .replace(/\/\*M?!\d*/g, ' ');
+  const sql = fromMysql(statement);
   guard.admit(sql);
   if (commitsImplicitly(sql))
     throw misuse('MySQL would commit before this statement, so a handler cannot run it. DDL belongs in a migration.');
@@ -124,7 +120,10 @@ export class MysqlConnection<Client> implements SqlConnection<Client>, MysqlDb, 
     this.inTransaction = false;
     // XA END is refused after a deadlock, where it is not needed.
     if (this.#xid) await this.#send(`xa end ${this.#xid}`).catch(() => {});
-    await this.#send(this.#xid ? `xa rollback ${this.#xid}` : 'rollback');
+    await this.#send(this.#xid ? `xa rollback ${this.#xid}` : 'rollback').catch((error: unknown) => {
+      // A commit that fails rolls back by itself.
+      if (errnoOf(error) !== UNKNOWN_XID) throw error;
+    });
     this.#xid = undefined;
     this.#abortedBy = undefined;
     await this.#freeNames();
@@ -149,7 +148,10 @@ export class MysqlConnection<Client> implements SqlConnection<Client>, MysqlDb, 
       if (!this.inTransaction) throw transactionEnded();
       try {
         const result = await send();
-        if (((statusOf(result) ?? IN_TRANSACTION) & IN_TRANSACTION) === 0) witness?.committed();
+        if (((statusOf(result) ?? IN_TRANSACTION) & IN_TRANSACTION) !== 0) return result;
+        // Only the server can end an XA transaction.
+        if (this.#xid) throw contention('A stored procedure has caught a deadlock');
+        witness?.committed();
         return result;
       } catch (error) {
         witness?.statementFailed(error);

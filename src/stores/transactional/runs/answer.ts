@@ -47,10 +47,16 @@ export async function answerRuns(tables: Tables, requests: readonly RunRequest[]
   const unsure = requests.flatMap((request) => (holds(request) ? [] : request.id));
   // In this order, a run that becomes a record meanwhile is seen as one of the two.
   const runs = await findRuns(tables, unsure);
-  await holdPlaces(
-    tables,
-    requests.filter((request): request is RunOpening => request.kind === 'open' && !runs.has(request.id)),
+  const openings = requests.filter(
+    (request): request is RunOpening => request.kind === 'open' && !runs.has(request.id),
   );
+  const endings = requests.filter((request) => request.kind !== 'update' && holds(request));
+  // Waiting for an atomic handler that has one of these keys would hold up every run.
+  await tables.requireUnlocked(
+    'records',
+    [...openings, ...endings].map(({ id }) => id),
+  );
+  await holdPlaces(tables, openings);
   const records = await findRecords(tables, unsure);
   const isWritten = (request: RunRequest): request is RunWrite =>
     request.kind === 'open' ? !runs.has(request.id) && isPlaceholder(records.get(request.id)?.result) : holds(request);
@@ -74,14 +80,10 @@ export async function answerRuns(tables: Tables, requests: readonly RunRequest[]
   return replies;
 }
 
-/** The record's primary key decides between a run and an atomic call. Waiting for that call would hold up every run. */
+/** The record's primary key decides between a run and an atomic call. */
 async function holdPlaces(tables: Tables, openings: readonly RunOpening[]): Promise<void> {
   if (openings.length === 0) return;
   const common = { created_at: await tables.now(), expires_at: null, result: PLACEHOLDER };
-  await tables.requireUnlocked(
-    'records',
-    openings.map(({ id }) => id),
-  );
   await tables.ensure(
     'records',
     openings.map(({ id, operation, fingerprint }) => ({ id, operation, fingerprint, ...common })),

@@ -1,6 +1,6 @@
 import { Batcher } from '../../../core/batcher.js';
 import { BATCHING, type RunReply, type RunRequest, type Runs } from '../../../core/runs.js';
-import { commitUnknown } from '../../../core/store-faults.js';
+import { commitUnknown, storeUnavailable } from '../../../core/store-faults.js';
 import { ALWAYS_FITS_BYTES } from '../../size-limit.js';
 import type { Database } from '../database.js';
 import { toDigest } from '../tables.js';
@@ -33,7 +33,8 @@ export function batchedRuns<Tx>(database: Database<Tx, never>, capacity: number)
     try {
       return await answer(requests);
     } catch (error) {
-      if (backend.faultOf(error) !== 'contention' || requests.every(isReading)) throw error;
+      if (backend.faultOf(error) !== 'contention') throw error;
+      if (requests.every(isReading)) throw storeUnavailable(error);
       // A transaction has one of these keys claimed, or its run locked. That write is refused, which is to say only read.
       if (requests.length === 1)
         return send(requests.map(({ id, operation }) => ({ kind: 'read', id, operation, keepMs: null })));

@@ -110,4 +110,25 @@ export function kindsSuite(harness: StoreHarness, mode: Mode): void {
       expect([await external({ id: 'a' }), calls.length]).toEqual(['booked', 2]);
     },
   );
+
+  testIf(harness.capabilities.parallelWrites)(
+    'a transaction that has been refused a key, and stays open, holds up no other call',
+    async () => {
+      const { charge, atomic, replica } = await start();
+      const [started, finish, returned] = [signal(), signal(), signal()];
+      const call = ({ id }: Entry) => (id === 'a' ? (started.fire() ?? finish.then(returned.fire)) : undefined);
+      const external = charge({ call, wait: '60s' });
+      const running = external.attempt({ id: 'a' });
+      await started;
+      const deployed = replica({ timeout: '10m' });
+      const op = atomic({}, deployed);
+      await deployed.transaction(async (tx) => {
+        await expect(op({ id: 'a' }, { tx })).rejects.toMatchObject(coded('UNFINISHED'));
+        finish.fire();
+        await returned;
+        for (const id of ['b', 'c']) expect(await external.attempt({ id })).toMatchObject({ status: 'applied' });
+      });
+      expect(await running).toMatchObject({ status: 'applied' });
+    },
+  );
 }
