@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { BaseSequencer } from 'vitest/node';
 
-/** Calls of shared suites, the longest first. */
-const LONG = [/\bstoreConformance\(/, /\bbrokerConformance\(/, /\bkillTest\(/, /(Conformance|Suite)\)?\(/];
+/** Calls of shared suites and of the chaos run, the longest first. */
+const LONG = [/\bstoreConformance\(/, /\bbrokerConformance\(/, /\b(killTest|chaos)\(/, /(Conformance|Suite)\)?\(/];
 
 function rank({ moduleId }) {
   const text = readFileSync(moduleId, 'utf8');
