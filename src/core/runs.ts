@@ -90,7 +90,8 @@ export type RunReply = RunFinding | RunWritten;
 export interface Runs {
   /**
    * Requests that are made together share a round trip. A write whose condition holds is still refused while a
-   * transaction has the run locked or the key claimed. Rejects with `COMMIT_UNKNOWN` if it may have been written all the same.
+   * transaction has the run locked or the key claimed. Rejects with `COMMIT_UNKNOWN` if it may have been
+   * written all the same.
    */
   request(request: RunRequest): Promise<RunReply>;
   /** The operation's runs that are due soonest, in that order. `inMs` is not positive for those that are due now. */
