@@ -64,8 +64,8 @@ describe.each(['mysql', 'mariadb'])('on %s', (engine) => {
 
   test('a column is not taken for the server’s status', async () => {
     const { define, sql } = await start(engine);
-    const op = define({ handle: (_, { tx }) => sql(tx, 'select 0 as serverStatus') }, undefined, 'read');
-    expect(await op({ id: 'a' })).toEqual([{ serverStatus: 0 }]);
+    const op = define({ handle: (_, { tx }) => sql(tx, "select 'up' as serverStatus") }, undefined, 'read');
+    expect(await op({ id: 'a' })).toEqual([{ serverStatus: 'up' }]);
   });
 });
 

@@ -23,11 +23,13 @@ const COMMITS_IN_MYSQL =
 /** True if MySQL would commit before a statement in `sql`, or stop holding back what follows it. */
 export const commitsImplicitly = (sql: string): boolean => COMMITS_IN_MYSQL.test(withoutText(sql));
 
+const MENTIONS_CALL = /call|execute/i;
 // `for` is that of MariaDB's SET STATEMENT. Functions and triggers cannot end a transaction.
 const RUNS_UNSEEN_SQL = /(?:^|;|\bfor\b)\s*(?:call|execute)\b/i;
 
 /** True if `sql` calls a stored procedure, or a statement that was prepared in SQL. In MySQL either can commit. */
-export const runsUnseenSql = (sql: string): boolean => RUNS_UNSEEN_SQL.test(withoutText(sql));
+export const runsUnseenSql = (sql: string): boolean =>
+  MENTIONS_CALL.test(sql) && RUNS_UNSEEN_SQL.test(withoutText(sql));
 
 /** The same statements, spelt so that the readings here take for comments and strings just what MySQL does. */
 export function fromMysql(statement: string): string {
